@@ -1,0 +1,91 @@
+// The files in tests/data/first_release were written by the first release, and are never edited.
+#include "support/command.hpp"
+
+using namespace test;
+
+namespace {
+
+std::string kept(const std::string& name) {
+  return source_path("tests/data/first_release/" + name);
+}
+
+}  // namespace
+
+TEST_CASE("the first release's log of a killed run opens") {
+  const Json job = only_run(kept("killed.jsonl"));
+  CHECK(job.at("status") == "incomplete");
+  CHECK(job.at("steps") == 20);
+  CHECK(job.at("ips") == 3200);
+  CHECK(job.at("metrics").at("loss") == 2);
+}
+
+TEST_CASE("the first release's log of two ranks opens") {
+  const Json job = only_run(kept("ranks.jsonl"));
+  CHECK(job.at("status") == "ok");
+  CHECK(job.at("samples") == 1280);
+  CHECK(job.at("by_rank").at(0).at("ips") == 3200);
+  CHECK(job.at("by_rank").at(1).at("ips") == 1600);
+  CHECK(job.at("pauses").at("eval").at("metrics").at("accuracy") == 0.5);
+}
+
+TEST_CASE("the first release's saved summary opens whole") {
+  const Json saved = Json::parse(read_file(kept("baseline.json"))).at("runs");
+  const Json again = json_from({"summary", kept("baseline.json")}).at("runs");
+  REQUIRE(again.size() == saved.size());
+  for (std::size_t run = 0; run < saved.size(); ++run) {
+    const Json values = saved[run].flatten();
+    for (const auto& value : values.items()) {
+      INFO(value.key());
+      if (value.key() == "/source" || value.value().is_null()) continue;
+      CHECK(again[run].at(Json::json_pointer(value.key())) == value.value());
+    }
+  }
+}
+
+TEST_CASE("a baseline saved by the first release passes the same training today") {
+  const Folder folder;
+  const auto train = [&](const char* name, int rank, int world_size, Duration time, double loss) {
+    Logger rig(folder / "log", rank, world_size);
+    rig.options.name = name;
+    rig.options.warmup_steps = 10;
+    rig.open();
+    for (int number = 1; number <= 30; ++number) {
+      auto step = rig.meter.step(32);
+      rig.wait(time);
+      step.metric("loss", number % 10 == 0 ? loss : loss + 1);
+    }
+    const auto pause = rig.meter.pause("eval");
+    if (world_size == 2 && rank == 0) rig.wait(200ms);
+  };
+  train("single", 0, 1, 10ms, 2);
+  train("pair", 0, 2, 10ms, 2);
+  train("pair", 1, 2, 20ms, 6);
+  const Outcome outcome =
+      command({"compare", kept("baseline.json"), folder / "log", "--max-loss-rise", "1%"});
+  CHECK_MESSAGE(outcome.code == 0, outcome.out);
+}
+
+TEST_CASE("every released flag is still there") {
+  const std::string text = "--keyword --skip ";
+  const std::string gate = text + "--metric --tolerance --last --name --loss --max-loss-rise ";
+  const Variables flags{
+      {"summary", text + "--json --markdown --min-ips --max-reader-share"},
+      {"compare",
+       gate + "--scaling --min-efficiency --allow-inconclusive --json --markdown --junit"},
+      {"report", gate + "-o --output --baseline"},
+      {"export", text + "--format -o --output --metric"},
+      {"sweep", text + "--env --param --threads --repeat --steps --timeout --out --name --metric "
+                       "--json"},
+      {"profile", "--steps -o --output --nsys --ncu --print"},
+      {"tipc",
+       "--filename --speed_log_file --keyword --separator --position --range --skip_steps "
+       "--model_mode --device_num --speed_unit --ips_unit --convergence_key --keyword_loss "
+       "--base_batch_size --model_name --fp_item --run_mode --no-trim --legacy --gpu_num --index "
+       "--direction_id --mission_name --log_with_profiler --profiler_path --is_large_model "
+       "--run_process_type"}};
+  for (const auto& [name, list] : flags) {
+    const std::string help = replaced(command({name, "--help"}).out, ",", " ");
+    for (const std::string& flag : lines_of(replaced(list, " ", "\n")))
+      CHECK_HAS(help, ' ' + flag + ' ');
+  }
+}
