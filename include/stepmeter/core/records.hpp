@@ -70,6 +70,7 @@ struct Context {
   std::vector<std::string> libraries;  ///< The real paths of those, and of TensorFlow.
   ByName<std::string> environment;     ///< The thread variables only.
   ByName<std::string> device;          ///< From `Options::device_events`: model, driver, memory.
+  std::optional<std::int64_t> pid_namespace;  ///< Tells apart containers that use the same pid.
 };
 
 struct Run {
@@ -95,6 +96,12 @@ struct CounterTotal {
   std::optional<double> per_second;
 };
 
+struct PauseTotal {
+  std::int64_t count = 0;
+  std::int64_t ns = 0;
+  ByName<double> metrics;
+};
+
 /// What a set of completed steps did. Costs are mean seconds per step.
 struct Figures {
   std::int64_t steps = 0;
@@ -117,7 +124,9 @@ struct Interval : Figures {
   std::int64_t step = 0;  ///< The last number taken.
   std::int64_t elapsed_ns = 0;
   std::int64_t paused_ns = 0;  ///< Since the interval before.
-  ByName<double> metrics;
+  ByName<double> metrics;      ///< The last value of each.
+  ByName<double> metric_means;
+  ByName<PauseTotal> pauses;  ///< Those that ended since the interval before.
 };
 
 /// Seconds.
@@ -149,12 +158,6 @@ struct TimeParts {
     if (stage == Stage::measured) return measured;
     return stage == Stage::warmup ? warmup : profiled;
   }
-};
-
-struct PauseTotal {
-  std::int64_t count = 0;
-  std::int64_t ns = 0;
-  ByName<double> metrics;
 };
 
 struct SpanTotal {
@@ -224,6 +227,10 @@ struct Summary : Figures {
   std::optional<DeviceTimes> device;
   std::optional<Resources> resources;
   std::vector<Finding> findings;
+  std::int64_t aborted_steps = 0;  ///< Of any stage.
+  /// The pauses from the end of warm-up to the end of the last measured step.
+  std::optional<std::int64_t> paused_amid_steps_ns;
+  std::vector<std::string> not_finite;  ///< Metrics that ever were so; a pause's as `pause/name`.
 };
 
 STEPMETER_NAMESPACE_END

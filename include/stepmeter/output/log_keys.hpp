@@ -61,8 +61,7 @@ STEPMETER_KEYS(Context,
   STEPMETER_KEY(cpu_model), STEPMETER_KEY(usable_cpus), STEPMETER_KEY(allowed_cpus),
   STEPMETER_KEY(cpu_quota), STEPMETER_KEY(local_ranks), STEPMETER_KEY(compiler),
   STEPMETER_KEY(optimised), STEPMETER_KEY(blas), STEPMETER_KEY(openmp), STEPMETER_KEY(libraries),
-  STEPMETER_KEY(environment),
-  STEPMETER_KEY(device));
+  STEPMETER_KEY(environment), STEPMETER_KEY(device), STEPMETER_KEY(pid_namespace));
 
 STEPMETER_KEYS(Run,
   STEPMETER_KEY(name), STEPMETER_KEY(unit), STEPMETER_KEY(world_size), STEPMETER_KEY(job),
@@ -70,6 +69,7 @@ STEPMETER_KEYS(Run,
 
 STEPMETER_KEYS(PhaseTotal, STEPMETER_KEY(count), STEPMETER_KEY(ns));
 STEPMETER_KEYS(CounterTotal, STEPMETER_KEY(total), STEPMETER_KEY(per_second));
+STEPMETER_KEYS(PauseTotal, STEPMETER_KEY(count), STEPMETER_KEY(ns), STEPMETER_KEY(metrics));
 
 STEPMETER_KEYS(Figures,
   STEPMETER_KEY(steps), STEPMETER_KEY(samples), STEPMETER_KEY(reader_ns), STEPMETER_KEY(batch_ns),
@@ -79,7 +79,8 @@ STEPMETER_KEYS(Figures,
 
 STEPMETER_KEYS(Interval,
   STEPMETER_KEY(stage), STEPMETER_KEY(epoch), STEPMETER_KEY(step), STEPMETER_KEY(elapsed_ns),
-  STEPMETER_KEY(paused_ns), STEPMETER_KEY(metrics), Keys<Figures>::each(record, field));
+  STEPMETER_KEY(paused_ns), STEPMETER_KEY(metrics), Keys<Figures>::each(record, field),
+  STEPMETER_KEY(metric_means), STEPMETER_KEY(pauses));
 
 STEPMETER_KEYS(Quantiles,
   STEPMETER_KEY(min), STEPMETER_KEY(p50), STEPMETER_KEY(p90), STEPMETER_KEY(p99),
@@ -88,7 +89,6 @@ STEPMETER_KEYS(Bucket, STEPMETER_KEY(ns), STEPMETER_KEY(count));
 STEPMETER_KEYS(TimeParts,
   STEPMETER_KEY(warmup), STEPMETER_KEY(measured), STEPMETER_KEY(profiled), STEPMETER_KEY(paused),
   STEPMETER_KEY(aborted), STEPMETER_KEY(outside), STEPMETER_KEY(meter));
-STEPMETER_KEYS(PauseTotal, STEPMETER_KEY(count), STEPMETER_KEY(ns), STEPMETER_KEY(metrics));
 STEPMETER_KEYS(SpanTotal,
   STEPMETER_KEY(count), STEPMETER_KEY(ns), STEPMETER_KEY(enqueue_ns));
 STEPMETER_KEYS(DeviceTimes,
@@ -111,7 +111,8 @@ STEPMETER_KEYS(Summary,
   STEPMETER_KEY(batch_quantiles), STEPMETER_KEY(quantiles_of), STEPMETER_KEY(slowest_step),
   STEPMETER_KEY(wall_ns), STEPMETER_KEY(time_ns), STEPMETER_KEY(pauses),
   STEPMETER_KEY(wall_samples), STEPMETER_KEY(wall_ips), STEPMETER_KEY(transfers),
-  STEPMETER_KEY(device), STEPMETER_KEY(resources),
+  STEPMETER_KEY(device), STEPMETER_KEY(resources), STEPMETER_KEY(aborted_steps),
+  STEPMETER_KEY(paused_amid_steps_ns), STEPMETER_KEY(not_finite),
   STEPMETER_KEY(findings), STEPMETER_KEY(batch_histogram));
 // clang-format on
 
@@ -121,6 +122,8 @@ STEPMETER_KEYS(Summary,
 constexpr std::string_view run_type = "run";
 constexpr std::string_view interval_type = "interval";
 constexpr std::string_view summary_type = "summary";
+/// A summary cut down to what a pipe writes in one piece, in case the whole one is torn.
+constexpr std::string_view brief_type = "brief";
 
 }  // namespace detail
 STEPMETER_NAMESPACE_END
