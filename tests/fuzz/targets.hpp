@@ -7,13 +7,13 @@
 #include <string>
 #include <string_view>
 
-#include "analysis/ranks.hpp"
+#include "model/ranks.hpp"
 #include "reading/saved_summary.hpp"
 #include "reading/tipc_records.hpp"
-#include "report/comparison_view.hpp"
-#include "report/exports.hpp"
-#include "report/job_view.hpp"
-#include "report/page.hpp"
+#include "views/comparison_view.hpp"
+#include "views/exports.hpp"
+#include "views/job_view.hpp"
+#include "views/page.hpp"
 
 namespace fuzz {
 

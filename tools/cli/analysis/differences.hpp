@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "reading/job.hpp"
+#include "model/job.hpp"
 
 namespace stepmeter::cli {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "reading/job.hpp"
+#include "model/job.hpp"
 
 namespace stepmeter::cli {
 

@@ -1,7 +1,7 @@
 // stepmeter compare: the regression gate.
-#include "analysis/ranks.hpp"
+#include "model/ranks.hpp"
 #include "commands/command.hpp"
-#include "report/comparison_view.hpp"
+#include "views/comparison_view.hpp"
 
 namespace stepmeter::cli {
 namespace {

@@ -1,8 +1,8 @@
 // stepmeter export: runs for a spreadsheet or a dashboard.
-#include "analysis/ranks.hpp"
+#include "model/ranks.hpp"
 #include "commands/command.hpp"
-#include "report/document.hpp"
-#include "report/exports.hpp"
+#include "views/document.hpp"
+#include "views/exports.hpp"
 
 namespace stepmeter::cli {
 namespace {

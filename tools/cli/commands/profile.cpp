@@ -3,7 +3,7 @@
 #include <map>
 
 #include "commands/command.hpp"
-#include "report/document.hpp"
+#include "views/document.hpp"
 #include "running/profiler.hpp"
 
 namespace stepmeter::cli {

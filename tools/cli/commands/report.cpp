@@ -1,9 +1,9 @@
 // stepmeter report: one HTML page about some runs.
 #include <algorithm>
 
-#include "analysis/ranks.hpp"
+#include "model/ranks.hpp"
 #include "commands/command.hpp"
-#include "report/page.hpp"
+#include "views/page.hpp"
 
 namespace stepmeter::cli {
 namespace {

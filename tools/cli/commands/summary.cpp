@@ -1,8 +1,8 @@
 // stepmeter summary: each run's figures and findings, and absolute limits on them.
-#include "analysis/ranks.hpp"
+#include "model/ranks.hpp"
 #include "commands/command.hpp"
 #include "reading/saved_summary.hpp"
-#include "report/job_view.hpp"
+#include "views/job_view.hpp"
 #include "stepmeter/output/quantities.hpp"
 
 namespace stepmeter::cli {

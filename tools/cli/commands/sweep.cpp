@@ -6,8 +6,8 @@
 #include <filesystem>
 
 #include "commands/command.hpp"
-#include "report/json.hpp"
-#include "report/ranking_view.hpp"
+#include "views/json.hpp"
+#include "views/ranking_view.hpp"
 #include "running/trials.hpp"
 
 namespace stepmeter::cli {

@@ -4,8 +4,8 @@
 #include "analysis/tipc_rate.hpp"
 #include "commands/command.hpp"
 #include "reading/tipc_records.hpp"
-#include "report/document.hpp"
-#include "report/json.hpp"
+#include "views/document.hpp"
+#include "views/json.hpp"
 
 namespace stepmeter::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include <string>
 #include <utility>
 
-#include "reading/job.hpp"
+#include "model/job.hpp"
 #include "reading/records.hpp"
 
 namespace stepmeter::cli {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "reading/job.hpp"
+#include "model/job.hpp"
 #include "reading/line_reader.hpp"
 
 namespace stepmeter::cli {

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <filesystem>
 
-#include "analysis/ranks.hpp"
+#include "model/ranks.hpp"
 #include "stepmeter/core/clock.hpp"
 #include "stepmeter/output/json_sink.hpp"
 #include "stepmeter/output/quantities.hpp"

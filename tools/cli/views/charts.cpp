@@ -1,10 +1,10 @@
-#include "report/charts.hpp"
+#include "views/charts.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 
-#include "report/document.hpp"
+#include "views/document.hpp"
 #include "stepmeter/core/numbers.hpp"
 
 namespace stepmeter::cli {

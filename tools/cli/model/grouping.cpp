@@ -6,8 +6,8 @@
 #include <sstream>
 #include <tuple>
 
-#include "analysis/findings.hpp"
-#include "analysis/ranks.hpp"
+#include "model/findings.hpp"
+#include "model/ranks.hpp"
 
 namespace stepmeter::cli {
 namespace {

@@ -1,10 +1,10 @@
-#include "report/exports.hpp"
+#include "views/exports.hpp"
 
 #include <cmath>
 
 #include "analysis/statistics.hpp"
-#include "report/job_view.hpp"
-#include "report/json.hpp"
+#include "views/job_view.hpp"
+#include "views/json.hpp"
 #include "stepmeter/output/quantities.hpp"
 
 namespace stepmeter::cli {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/ranks.hpp"
+#include "model/ranks.hpp"
 #include "stepmeter/core/figures.hpp"
 #include "stepmeter/core/histogram.hpp"
 #include "stepmeter/diagnosis/diagnose.hpp"

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "reading/timeline.hpp"
+#include "model/timeline.hpp"
 #include "stepmeter/output/log_keys.hpp"
 
 namespace stepmeter::cli {

@@ -1,4 +1,4 @@
-#include "report/job_view.hpp"
+#include "views/job_view.hpp"
 
 #include "stepmeter/output/summary_table.hpp"
 

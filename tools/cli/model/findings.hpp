@@ -1,7 +1,7 @@
 // Gives runs their findings, by the library's rules.
 #pragma once
 
-#include "reading/job.hpp"
+#include "model/job.hpp"
 
 namespace stepmeter::cli {
 

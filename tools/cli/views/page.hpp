@@ -5,7 +5,7 @@
 #include <string>
 
 #include "analysis/comparison.hpp"
-#include "report/document.hpp"
+#include "views/document.hpp"
 
 namespace stepmeter::cli {
 

@@ -1,4 +1,4 @@
-#include "report/document.hpp"
+#include "views/document.hpp"
 
 #include <algorithm>
 #include <cctype>

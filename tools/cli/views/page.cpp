@@ -1,14 +1,14 @@
-#include "report/page.hpp"
+#include "views/page.hpp"
 
 #include <algorithm>
 #include <map>
 #include <tuple>
 
-#include "report/comparison_view.hpp"
-#include "report/job_view.hpp"
-#include "report/page_style.hpp"
-#include "report/pictures.hpp"
-#include "report/ranking_view.hpp"
+#include "views/comparison_view.hpp"
+#include "views/job_view.hpp"
+#include "views/page_style.hpp"
+#include "views/pictures.hpp"
+#include "views/ranking_view.hpp"
 
 namespace stepmeter::cli {
 namespace {

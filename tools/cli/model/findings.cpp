@@ -1,4 +1,4 @@
-#include "analysis/findings.hpp"
+#include "model/findings.hpp"
 
 #include <cstdlib>
 

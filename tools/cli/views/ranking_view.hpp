@@ -3,7 +3,7 @@
 
 #include "analysis/comparison.hpp"
 #include "analysis/ranking.hpp"
-#include "report/document.hpp"
+#include "views/document.hpp"
 #include "stepmeter/output/quantities.hpp"
 
 namespace stepmeter::cli {

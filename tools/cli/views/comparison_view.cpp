@@ -1,8 +1,8 @@
-#include "report/comparison_view.hpp"
+#include "views/comparison_view.hpp"
 
 #include <cmath>
 
-#include "report/json.hpp"
+#include "views/json.hpp"
 #include "stepmeter/output/quantities.hpp"
 
 namespace stepmeter::cli {

@@ -1,8 +1,8 @@
 // A job as a section of a document.
 #pragma once
 
-#include "reading/job.hpp"
-#include "report/document.hpp"
+#include "model/job.hpp"
+#include "views/document.hpp"
 
 namespace stepmeter::cli {
 

@@ -1,12 +1,12 @@
-#include "report/pictures.hpp"
+#include "views/pictures.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 
-#include "report/charts.hpp"
-#include "report/job_view.hpp"
-#include "report/ranking_view.hpp"
+#include "views/charts.hpp"
+#include "views/job_view.hpp"
+#include "views/ranking_view.hpp"
 #include "stepmeter/core/figures.hpp"
 
 namespace stepmeter::cli {
