@@ -5,16 +5,11 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "stepmeter/core/text.hpp"
 #include "stepmeter/output/escape.hpp"
-#include "stepmeter/output/fmt.hpp"
+#include "vocabulary.hpp"
 
 namespace stepmeter::cli {
-
-using namespace detail;
-using Strings = std::vector<std::string>;
 
 constexpr int exit_fine = 0;
 constexpr int exit_regression = 1;
@@ -30,7 +25,7 @@ struct BadInput : std::runtime_error {
 /// One line on stderr.
 inline void say(std::string_view message) {
   std::fflush(stdout);
-  std::fputs(("stepmeter: " + one_line(message) + '\n').c_str(), stderr);
+  std::fputs(("stepmeter: " + detail::one_line(message) + '\n').c_str(), stderr);
 }
 
 inline std::string counted(std::size_t count, std::string_view noun) {

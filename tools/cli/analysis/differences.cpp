@@ -30,7 +30,7 @@ ByName<double> mean_parts(const Side& side, bool with_phases) {
     for (const auto& [name, phase] : summary.phases) {
       if (with_phases)
         add("phase:" + name, mean_seconds(phase.ns, summary.steps),
-            is_nested(summary.phases, name));
+            detail::is_nested(summary.phases, name));
     }
     if (with_phases && summary.sync_ns > 0)
       add("sync", mean_seconds(summary.sync_ns, summary.steps));
@@ -48,7 +48,7 @@ std::string plain_text(const Value& value) {
     return joined(value);
   } else {
     std::string text;
-    JsonWriter(text).value(value);
+    detail::JsonWriter(text).value(value);
     return text == "null" ? "" : text;
   }
 }
@@ -107,7 +107,7 @@ ByName<std::string> settings_of(const Job& job) {
   const auto add = [&](const std::string& what, const std::string& value) {
     if (!value.empty()) settings[what] = value;
   };
-  for_each_field(job.run.options, [&](std::string_view key, const auto& value) {
+  detail::for_each_field(job.run.options, [&](std::string_view key, const auto& value) {
     add("option " + std::string(key), plain_text(value));
   });
   for (const auto& [name, value] : job.run.tags) settings["tag " + name] = value;

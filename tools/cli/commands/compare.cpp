@@ -1,6 +1,6 @@
 // stepmeter compare: the regression gate.
-#include "model/ranks.hpp"
 #include "commands/command.hpp"
+#include "model/ranks.hpp"
 #include "views/comparison_view.hpp"
 
 namespace stepmeter::cli {

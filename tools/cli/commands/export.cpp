@@ -1,6 +1,6 @@
 // stepmeter export: runs for a spreadsheet or a dashboard.
-#include "model/ranks.hpp"
 #include "commands/command.hpp"
+#include "model/ranks.hpp"
 #include "views/document.hpp"
 #include "views/exports.hpp"
 

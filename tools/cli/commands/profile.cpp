@@ -3,8 +3,8 @@
 #include <map>
 
 #include "commands/command.hpp"
-#include "views/document.hpp"
 #include "running/profiler.hpp"
+#include "views/document.hpp"
 
 namespace stepmeter::cli {
 namespace {

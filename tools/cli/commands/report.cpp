@@ -1,8 +1,8 @@
 // stepmeter report: one HTML page about some runs.
 #include <algorithm>
 
-#include "model/ranks.hpp"
 #include "commands/command.hpp"
+#include "model/ranks.hpp"
 #include "views/page.hpp"
 
 namespace stepmeter::cli {

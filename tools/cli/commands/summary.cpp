@@ -1,9 +1,9 @@
 // stepmeter summary: each run's figures and findings, and absolute limits on them.
-#include "model/ranks.hpp"
 #include "commands/command.hpp"
+#include "model/ranks.hpp"
 #include "reading/saved_summary.hpp"
-#include "views/job_view.hpp"
 #include "stepmeter/output/quantities.hpp"
+#include "views/job_view.hpp"
 
 namespace stepmeter::cli {
 namespace {

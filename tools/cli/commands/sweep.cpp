@@ -6,9 +6,9 @@
 #include <filesystem>
 
 #include "commands/command.hpp"
+#include "running/trials.hpp"
 #include "views/json.hpp"
 #include "views/ranking_view.hpp"
-#include "running/trials.hpp"
 
 namespace stepmeter::cli {
 namespace {

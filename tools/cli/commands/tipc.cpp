@@ -37,7 +37,8 @@ struct TipcOptions {
 void set_slice(TipcSyntax& syntax, const std::string& range) {
   const auto ends = split(range, ':');
   const auto end_at = [&](std::size_t at, std::int64_t absent) {
-    const auto value = ends[at].empty() ? absent : parse_integer(ends[at], -largest_setting);
+    const auto value =
+        ends[at].empty() ? absent : parse_integer(ends[at], -detail::largest_setting);
     if (!value || ends.size() > 2)
       throw BadInput(fmt::format("--range: '{}' is neither N nor a:b", range));
     return *value;

@@ -7,7 +7,7 @@
 namespace stepmeter::cli {
 
 void add_findings(Job& job) {
-  Course course;
+  detail::Course course;
   // A text log does not say how long it ran, so a usual record is taken to stand for a second.
   const double scale = job.from_text() ? job.summary.ips.value_or(1) : 1;
   for (const Stretch& stretch : job.timeline.points()) {
@@ -15,8 +15,8 @@ void add_findings(Job& job) {
     course.paces.push_back({stretch.step, stretch.work * scale, stretch.seconds * scale});
   }
   for (const std::string& name : job.not_finite) course.not_finite[name];
-  update_context(job.run.context, job.summary);
-  diagnose(job.run, course, job.summary);
+  detail::update_context(job.run.context, job.summary);
+  detail::diagnose(job.run, course, job.summary);
 }
 
 void silence_findings(Job& job) {

@@ -72,12 +72,12 @@ struct Job {
 
   template <class Self, class Field>
   static void each(Self& self, Field& field) {
-    Keys<Run>::each(self.run, field);
+    detail::Keys<Run>::each(self.run, field);
     field("run", self.run.run);
     field("source", self.source);
     field("ranks", self.ranks);
     field("records", self.records);
-    Keys<Summary>::each(self.summary, field);
+    detail::Keys<Summary>::each(self.summary, field);
     field("tail_metrics", self.tail_metrics);
     field("not_finite", self.not_finite);
     field("by_rank", self.by_rank);

@@ -30,7 +30,7 @@ void merge_figures(Figures& figures, const Workers& workers, const RunOptions& o
   Figures sums;
   std::int64_t steps = 0;
   for (const Job* worker : workers) {
-    add_sums(sums, worker->summary);
+    detail::add_sums(sums, worker->summary);
     steps = std::max(steps, worker->summary.steps);
   }
   const auto count = static_cast<std::int64_t>(workers.size());
@@ -44,7 +44,7 @@ void merge_figures(Figures& figures, const Workers& workers, const RunOptions& o
   for (auto& phase : figures.phases)
     phase.second = {phase.second.count / count, phase.second.ns / count};
   for (auto& counter : figures.counters) counter.second.total /= replicas;
-  derive_rates(figures, RunOptions{});
+  detail::derive_rates(figures, RunOptions{});
   figures.ips = per_second(static_cast<double>(sums.samples) / replicas, figures.batch_ns);
   if (!figures.ips || !options.flops_per_sample) return;
   figures.flops_per_second = *figures.ips * replicas * *options.flops_per_sample;
@@ -59,7 +59,7 @@ void merge_step_times(Summary& merged, const Workers& workers) {
   for (const Job* worker : workers) {
     const Summary& rank = worker->summary;
     for (const Bucket& bucket : rank.batch_histogram)
-      add_to(counts[Histogram::rounded(bucket.ns)], bucket.count);
+      add_to(counts[detail::Histogram::rounded(bucket.ns)], bucket.count);
     if (rank.quantiles_of != "step") merged.quantiles_of = rank.quantiles_of;
     if (rank.batch_quantiles.min && (!min || rank.batch_quantiles.min < min))
       min = rank.batch_quantiles.min;
@@ -69,7 +69,8 @@ void merge_step_times(Summary& merged, const Workers& workers) {
     }
   }
   for (const auto& [ns, count] : counts) merged.batch_histogram.push_back({ns, count});
-  merged.batch_quantiles = quantiles_of(merged.batch_histogram, min.value_or(0), max.value_or(0));
+  merged.batch_quantiles =
+      detail::quantiles_of(merged.batch_histogram, min.value_or(0), max.value_or(0));
   merged.batch_quantiles.min = min;
   merged.batch_quantiles.max = max;
 }
@@ -147,13 +148,13 @@ void merge_status(Job& job, const Jobs& ranks) {
 
 /// A killed rank's transfers are unknown, so its step would look long beside the others'.
 void find_straggler(Job& job, const Workers& workers) {
-  std::vector<RankView> views;
+  std::vector<detail::RankView> views;
   for (const Job* worker : workers) {
     if (worker->recovered == workers[0]->recovered)
       views.push_back({&worker->run, &worker->summary});
   }
-  if (auto finding = straggler(views))
-    add_finding(job.summary, job.run.options, std::move(*finding));
+  if (auto finding = detail::straggler(views))
+    detail::add_finding(job.summary, job.run.options, std::move(*finding));
 }
 
 RankFigures figures_of(const Job& rank) {
@@ -165,7 +166,7 @@ RankFigures figures_of(const Job& rank) {
           summary.ips,
           summary.reader_cost,
           summary.batch_cost,
-          summary.transfers.empty() ? std::nullopt : std::optional(own_cost(summary, 0))};
+          summary.transfers.empty() ? std::nullopt : std::optional(detail::own_cost(summary, 0))};
 }
 
 }  // namespace

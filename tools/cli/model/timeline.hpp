@@ -57,7 +57,7 @@ struct Stretch {
   }
 };
 
-using Timeline = Series<Stretch, 512>;
+using Timeline = detail::Series<Stretch, 512>;
 
 /// Each metric's mean over the last tenth of the steps, or its last value if it has none there.
 inline ByName<double> tail_means(const Timeline& timeline) {

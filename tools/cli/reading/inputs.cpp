@@ -42,7 +42,7 @@ Strings files_in(const std::string& folder) {
 std::string time_of_file(const std::string& path) {
   struct stat status {};
   if (path == "-" || ::stat(path.c_str(), &status) != 0) return "";
-  return rfc3339(std::chrono::system_clock::from_time_t(status.st_mtime));
+  return detail::rfc3339(std::chrono::system_clock::from_time_t(status.st_mtime));
 }
 
 class InputReader {

@@ -63,7 +63,7 @@ struct BindingOf : TypedBinding<Record> {
   [[nodiscard]] bool is_object() const override { return true; }
   Slot child(void* object, const std::string& key) const override {
     Slot found;
-    for_each_field(this->as(object), [&](std::string_view name, auto& member) {
+    detail::for_each_field(this->as(object), [&](std::string_view name, auto& member) {
       if (name == key) found = slot_of(member);
     });
     return found;

@@ -55,7 +55,7 @@ std::set<std::string> JsonLogs::begin_second_pass() {
   return files;
 }
 
-JsonLogs::Log& JsonLogs::log_of(const Envelope& envelope) {
+JsonLogs::Log& JsonLogs::log_of(const detail::Envelope& envelope) {
   took_any_ = true;
   Log*& log = latest_[{envelope.run, envelope.rank}];
   if (log == nullptr) {
@@ -68,7 +68,7 @@ JsonLogs::Log& JsonLogs::log_of(const Envelope& envelope) {
   return *log;
 }
 
-bool JsonLogs::wants_interval(const Envelope& envelope) {
+bool JsonLogs::wants_interval(const detail::Envelope& envelope) {
   if (envelope.rank == 0) return !second_pass_;
   Log& log = log_of(envelope);
   if (second_pass_) return !log.has_summary;
@@ -76,7 +76,7 @@ bool JsonLogs::wants_interval(const Envelope& envelope) {
   return !can_read_again_;
 }
 
-void JsonLogs::on_run(const Envelope& envelope, Run run) {
+void JsonLogs::on_run(const detail::Envelope& envelope, Run run) {
   if (second_pass_) return;
   if (const Log& earlier = log_of(envelope); earlier.has_run && earlier.has_summary) {
     latest_.erase({envelope.run, envelope.rank});
@@ -89,7 +89,7 @@ void JsonLogs::on_run(const Envelope& envelope, Run run) {
   log.job.run = std::move(run);
 }
 
-void JsonLogs::on_interval(const Envelope& envelope, const Interval& interval) {
+void JsonLogs::on_interval(const detail::Envelope& envelope, const Interval& interval) {
   Log& log = log_of(envelope);
   if (interval.step <= log.last_step) return;  // A copy of one that was read before.
   log.last_step = interval.step;
@@ -98,7 +98,7 @@ void JsonLogs::on_interval(const Envelope& envelope, const Interval& interval) {
   if (!log.has_summary) add_to_sums(log, interval);
 }
 
-void JsonLogs::on_summary(const Envelope& envelope, Summary summary) {
+void JsonLogs::on_summary(const detail::Envelope& envelope, Summary summary) {
   if (second_pass_) return;
   Log& log = log_of(envelope);
   log.has_summary = true;
@@ -115,9 +115,9 @@ void JsonLogs::add_to_sums(Log& log, const Interval& interval) {
   add_to(sums.wall_samples, interval.samples);
   sums.wall_ns = interval.elapsed_ns;
   if (interval.stage != Stage::measured || interval.steps == 0) return;
-  add_sums(sums, interval);
+  detail::add_sums(sums, interval);
   const std::int64_t step_ns = interval.batch_ns / interval.steps;
-  add_to(log.step_times[Histogram::rounded(step_ns)], interval.steps);
+  add_to(log.step_times[detail::Histogram::rounded(step_ns)], interval.steps);
   Quantiles& extremes = sums.batch_quantiles;
   if (!extremes.min || to_seconds(step_ns) < *extremes.min) extremes.min = to_seconds(step_ns);
   if (!extremes.max || to_seconds(step_ns) > *extremes.max) {
@@ -130,14 +130,14 @@ void JsonLogs::recover(Log& log) {
   Summary& summary = log.job.summary;
   log.job.recovered = true;
   summary.status = Status::incomplete;
-  derive_rates(summary, log.job.run.options);
+  detail::derive_rates(summary, log.job.run.options);
   summary.wall_ips = per_second(summary.wall_samples, summary.wall_ns);
   summary.quantiles_of = "interval";
   for (const auto& [ns, count] : log.step_times) summary.batch_histogram.push_back({ns, count});
   log.step_times.clear();
   const Quantiles extremes = summary.batch_quantiles;
-  summary.batch_quantiles =
-      quantiles_of(summary.batch_histogram, extremes.min.value_or(0), extremes.max.value_or(0));
+  summary.batch_quantiles = detail::quantiles_of(summary.batch_histogram, extremes.min.value_or(0),
+                                                 extremes.max.value_or(0));
   log.job.notes.emplace_back(
       "No summary record: the run was killed or is still going. The figures are its intervals'");
 }

@@ -28,10 +28,10 @@ class JsonLogs final : public RecordHandler {
   /// In order of first appearance, each run once however often it was read.
   Jobs finish() &&;
 
-  bool wants_interval(const Envelope& envelope) override;
-  void on_run(const Envelope& envelope, Run run) override;
-  void on_interval(const Envelope& envelope, const Interval& interval) override;
-  void on_summary(const Envelope& envelope, Summary summary) override;
+  bool wants_interval(const detail::Envelope& envelope) override;
+  void on_run(const detail::Envelope& envelope, Run run) override;
+  void on_interval(const detail::Envelope& envelope, const Interval& interval) override;
+  void on_summary(const detail::Envelope& envelope, Summary summary) override;
 
  private:
   struct Log {
@@ -43,7 +43,7 @@ class JsonLogs final : public RecordHandler {
     std::set<std::string> files_passed_over;
   };
 
-  Log& log_of(const Envelope& envelope);
+  Log& log_of(const detail::Envelope& envelope);
   static void add_to_sums(Log& log, const Interval& interval);
   static void recover(Log& log);
 

@@ -9,7 +9,7 @@
 namespace stepmeter::cli {
 namespace {
 
-constexpr std::string_view version_key = record_start.substr(1);
+constexpr std::string_view version_key = detail::record_start.substr(1);
 
 /// Finds a negative integer anywhere in a record.
 struct NegativeSearch {
@@ -34,7 +34,7 @@ struct NegativeSearch {
   template <class Value>
   void operator()(std::string_view /*key*/, const Value& value) {
     if constexpr (std::is_class_v<Value> && !std::is_same_v<Value, std::string>) {
-      for_each_field(value, *this);
+      detail::for_each_field(value, *this);
     }
   }
 };
@@ -42,7 +42,7 @@ struct NegativeSearch {
 template <class Record>
 bool has_negative(const Record& record) {
   NegativeSearch search;
-  for_each_field(record, search);
+  detail::for_each_field(record, search);
   return search.found;
 }
 
@@ -62,11 +62,11 @@ bool take_plain_string(std::string_view& text, std::string& value) {
   const std::string_view plain = text.substr(0, text.find('"'));
   value = plain;
   text.remove_prefix(plain.size());
-  return is_plain(plain);
+  return detail::is_plain(plain);
 }
 
 /// Reads the envelope where it stands just as the writer puts it, which spares a second parse.
-bool read_usual_envelope(std::string_view text, Envelope& envelope) {
+bool read_usual_envelope(std::string_view text, detail::Envelope& envelope) {
   if (!take_prefix(text, R"(,"type":")") || !take_plain_string(text, envelope.type) ||
       !take_prefix(text, R"(","run":")") || !take_plain_string(text, envelope.run) ||
       !take_prefix(text, R"(","rank":)")) {
@@ -80,7 +80,7 @@ bool read_usual_envelope(std::string_view text, Envelope& envelope) {
 /// After `":` it is not a record but a map with a member of that name.
 std::size_t find_record(std::string_view line, std::size_t from) {
   for (;; ++from) {
-    from = find_in_line(line, record_start, from);
+    from = find_in_line(line, detail::record_start, from);
     if (from == std::string_view::npos || from < 2 || line.substr(from - 2, 2) != "\":")
       return from;
   }
@@ -97,7 +97,7 @@ bool RecordScanner::may_hold_records(std::string_view block) {
 void RecordScanner::take(std::string_view line) {
   std::size_t at = find_record(line, 0);
   if (at == std::string_view::npos && found_any_ && lines_.unterminated() && !line.empty() &&
-      starts_with(record_start, line) && damaged_++ == 0) {
+      starts_with(detail::record_start, line) && damaged_++ == 0) {
     first_damaged_ = lines_.place();
   }
   if (at == std::string_view::npos && starts_with(line, "{") && contains(line, "\"rank\":")) {
@@ -107,7 +107,7 @@ void RecordScanner::take(std::string_view line) {
   }
   while (at != std::string_view::npos) {
     const std::size_t next = find_record(line, at + 1);
-    take_record(line.substr(at, next - at), record_start.size());
+    take_record(line.substr(at, next - at), detail::record_start.size());
     at = next;
   }
 }
@@ -129,26 +129,26 @@ void RecordScanner::take_record(std::string_view text, std::size_t version_at) {
   const std::string_view rest = skip_blanks(text.substr(version_at));
   const std::string_view version = rest.substr(0, rest.find_first_not_of("0123456789"));
   if (version.empty() && !rest.empty()) return;  // Another program's line.
-  if (!version.empty() && parse_integer(version) != log_version) {
+  if (!version.empty() && parse_integer(version) != detail::log_version) {
     throw BadInput(
         fmt::format("{}: the log's format version is {}, and this stepmeter reads version {}. Use "
                     "a newer stepmeter",
-                    lines_.place(), version.substr(0, 20), log_version));
+                    lines_.place(), version.substr(0, 20), detail::log_version));
   }
   found_any_ = true;
   if (!read_usual_envelope(rest.substr(version.size()), envelope_)) {
     envelope_ = {};
     if (!parse(text, envelope_)) return;
   }
-  if (envelope_.type == interval_type) {
+  if (envelope_.type == detail::interval_type) {
     Interval interval;
     if (handler_.wants_interval(envelope_) && parse(text, interval)) {
       handler_.on_interval(envelope_, interval);
     }
-  } else if (envelope_.type == run_type) {
+  } else if (envelope_.type == detail::run_type) {
     Run run;
     if (parse(text, run)) handler_.on_run(envelope_, std::move(run));
-  } else if (envelope_.type == summary_type) {
+  } else if (envelope_.type == detail::summary_type) {
     Summary summary;
     summary.status = Status::incomplete;
     if (parse(text, summary)) handler_.on_summary(envelope_, std::move(summary));

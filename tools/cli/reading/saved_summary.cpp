@@ -12,7 +12,7 @@ namespace {
 
 struct SavedSummary {
   Jobs runs;
-  std::int64_t version = log_version;
+  std::int64_t version = detail::log_version;
 
   template <class Self, class Field>
   static void each(Self& self, Field& field) {
@@ -24,7 +24,7 @@ struct SavedSummary {
 /// What a log cannot tell is null, not 0.
 nlohmann::ordered_json json_of(const Job& job) {
   std::string text;
-  JsonWriter(text).value(job);
+  detail::JsonWriter(text).value(job);
   auto json = nlohmann::ordered_json::parse(text);
   json.erase("batch_histogram");
   if (job.from_text()) {
@@ -43,7 +43,9 @@ nlohmann::ordered_json json_of(const Job& job) {
 std::string summary_json(const Jobs& jobs) {
   auto runs = nlohmann::ordered_json::array();
   for (const Job& job : jobs) runs.push_back(json_of(job));
-  return nlohmann::ordered_json{{"runs", std::move(runs)}, {"version", log_version}}.dump(2) + '\n';
+  return nlohmann::ordered_json{{"runs", std::move(runs)}, {"version", detail::log_version}}.dump(
+             2) +
+         '\n';
 }
 
 bool is_saved_summary(std::string_view first_block) {
@@ -69,7 +71,7 @@ Jobs read_saved_summary(LineReader& lines, std::string_view first_block) {
                                lines.name(), 1 + std::count(before.begin(), before.end(), '\n'),
                                result.cause));
   }
-  if (saved.version != log_version) {
+  if (saved.version != detail::log_version) {
     throw BadInput(fmt::format("{}: its format version is {}. Use a newer stepmeter", lines.name(),
                                saved.version));
   }

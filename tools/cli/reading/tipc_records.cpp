@@ -108,21 +108,21 @@ class TipcIntervals final : public RecordHandler {
  public:
   explicit TipcIntervals(TipcLines& lines) : lines_(lines) {}
 
-  bool wants_interval(const Envelope& envelope) override { return envelope.rank == 0; }
+  bool wants_interval(const detail::Envelope& envelope) override { return envelope.rank == 0; }
 
-  void on_run(const Envelope& envelope, Run /*run*/) override {
+  void on_run(const detail::Envelope& envelope, Run /*run*/) override {
     runs += envelope.rank == 0 ? 1 : 0;
   }
 
-  void on_interval(const Envelope& /*envelope*/, const Interval& interval) override {
-    std::string line = tipc_line(interval, "samples");
+  void on_interval(const detail::Envelope& /*envelope*/, const Interval& interval) override {
+    std::string line = detail::tipc_line(interval, "samples");
     const std::size_t size = line.size();
     line.append(LineReader::padding, ' ');
     lines_.take({line.data(), size - 1});
     lines_.take_loss({line.data(), size});
   }
 
-  void on_summary(const Envelope& envelope, Summary summary) override {
+  void on_summary(const detail::Envelope& envelope, Summary summary) override {
     summaries += envelope.rank == 0 ? 1 : 0;
     if (summary.status != Status::ok) lines_.records.failed = true;
   }

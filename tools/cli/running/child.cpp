@@ -37,7 +37,7 @@ std::vector<char*> pointers_to(Strings& strings) {
 
 /// With an `output`, the child leads a process group of its own.
 pid_t spawn(const Invocation& invocation, const std::string& output) {
-  ByName<std::string> variables = Environment::of_process().variables;
+  ByName<std::string> variables = detail::Environment::of_process().variables;
   for (const auto& [name, value] : invocation.variables) {
     variables.erase(name);
     if (value) variables[name] = *value;

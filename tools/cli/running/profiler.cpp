@@ -72,7 +72,7 @@ Strings profiler_words(const ProfileRequest& request, std::size_t windows,
 
 std::string find_program(const std::string& name) {
   const std::string folders =
-      contains(name, "/") ? "" : Environment::of_process().get("PATH").value_or("");
+      contains(name, "/") ? "" : detail::Environment::of_process().get("PATH").value_or("");
   for (const std::string_view folder : split(folders, ':')) {
     const std::filesystem::path path = std::filesystem::path(folder) / name;
     std::error_code absent;
@@ -83,7 +83,7 @@ std::string find_program(const std::string& name) {
 }
 
 ProfilePlan plan_profile(const ProfileRequest& request) {
-  const auto parsed = parse_windows(request.steps, 1);
+  const auto parsed = detail::parse_windows(request.steps, 1);
   if (!parsed || parsed->defaulted || parsed->plan.windows.empty()) {
     throw BadInput(
         fmt::format("--steps: '{}' is not A:B with A below B, as in 100:110 or 100:110,500:505",
@@ -95,8 +95,9 @@ ProfilePlan plan_profile(const ProfileRequest& request) {
   if (std::filesystem::path(plan.report_prefix).extension() == ".nsys-rep")
     plan.report_prefix.erase(plan.report_prefix.rfind('.'));
 
-  Warnings left_to_the_program;
-  const Settings settings = read_settings({}, Environment::of_process(), left_to_the_program);
+  detail::Warnings left_to_the_program;
+  const detail::Settings settings =
+      detail::read_settings({}, detail::Environment::of_process(), left_to_the_program);
   const std::string variable = rank_variable(request.program[0]);
   if (variable.empty() && settings.options.world_size > 1) {
     if (!settings.rank_profiles) return {plan.invocation, ""};

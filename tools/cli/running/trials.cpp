@@ -42,7 +42,7 @@ Invocation metered(const Setting& setting, const fs::path& folder, const TrialOp
   std::replace(label.begin(), label.end(), ',', ';');
   auto& variables = invocation.variables;
   variables["STEPMETER_LOG"] = path + "/rank-%r.jsonl";
-  variables.emplace("STEPMETER_TAGS", Environment::of_process().get("STEPMETER_TAGS"));
+  variables.emplace("STEPMETER_TAGS", detail::Environment::of_process().get("STEPMETER_TAGS"));
   variables["STEPMETER_TAGS"] =
       fmt::format("{},{}={}", variables["STEPMETER_TAGS"].value_or(""), sweep_tag, label);
   variables.emplace("STEPMETER_TEXT", "off");
@@ -93,7 +93,7 @@ void log_failure(const Job& job, const fs::path& folder) {
   run.world_size = 1;
   Summary summary;
   summary.status = Status::failed;
-  JsonSink sink((folder / "failure.jsonl").string(), std::make_shared<Warnings>());
+  detail::JsonSink sink((folder / "failure.jsonl").string(), std::make_shared<detail::Warnings>());
   sink.on_run(run);
   sink.on_summary(summary);
 }
@@ -127,7 +127,7 @@ std::vector<Candidate> run_trials(const std::vector<Setting>& grid, const TrialO
     candidates[index].index = index;
     candidates[index].label = grid[index].label();
   }
-  const std::int64_t start_ns = steady_ns();
+  const std::int64_t start_ns = detail::steady_ns();
   std::size_t done = 0;
   std::size_t total = grid.size() * static_cast<std::size_t>(options.repeat);
   for (int round = 0; round < options.repeat; ++round) {
@@ -152,7 +152,7 @@ std::vector<Candidate> run_trials(const std::vector<Setting>& grid, const TrialO
       say(fmt::format("[{}/{}] {}: {}{}", done, total, candidate.label,
                       failed ? "failed: " + candidate.failure
                              : options.metric.format(candidate.values.back(), candidate.unit),
-                      time_left(steady_ns() - start_ns, done, total - done)));
+                      time_left(detail::steady_ns() - start_ns, done, total - done)));
     }
   }
   return candidates;

@@ -4,8 +4,8 @@
 #include <array>
 #include <cmath>
 
-#include "views/document.hpp"
 #include "stepmeter/core/numbers.hpp"
+#include "views/document.hpp"
 
 namespace stepmeter::cli {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "views/json.hpp"
 #include "stepmeter/output/quantities.hpp"
+#include "views/json.hpp"
 
 namespace stepmeter::cli {
 namespace {

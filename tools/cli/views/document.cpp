@@ -23,7 +23,7 @@ std::string terminal_table(const Table& table) {
   for (Strings& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
     for (std::size_t column = 0; column < row.size(); ++column) {
-      row[column] = printable(row[column]);
+      row[column] = detail::printable(row[column]);
       widths[column] = std::max(widths[column], width_of(row[column]));
     }
   }
@@ -38,7 +38,7 @@ std::string terminal_table(const Table& table) {
 }
 
 std::string markdown_escaped(std::string_view raw) {
-  const std::string text = printable(trim(raw));
+  const std::string text = detail::printable(trim(raw));
   const auto in_word = [&](std::size_t at) {
     return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at])) != 0;
   };
@@ -76,13 +76,14 @@ std::string terminal_text(const Document& document) {
   std::string text;
   for (const Section& section : document) {
     if (!text.empty()) text += '\n';
-    text += printable(section.title) + '\n';
+    text += detail::printable(section.title) + '\n';
     bool first = true;
     for (const Table& table : section.tables) {
       if (!table.rows.empty())
         text += (std::exchange(first, false) ? "" : "\n") + terminal_table(table);
     }
-    for (const std::string& remark : section.remarks) text += "  - " + one_line(remark) + '\n';
+    for (const std::string& remark : section.remarks)
+      text += "  - " + detail::one_line(remark) + '\n';
   }
   return text;
 }
@@ -103,7 +104,7 @@ std::string markdown_text(const Document& document) {
 
 std::string markup_escaped(std::string_view text) {
   std::string safe;
-  for (const char each : one_line(text)) {
+  for (const char each : detail::one_line(text)) {
     switch (each) {
       case '<': safe += "&lt;"; break;
       case '>': safe += "&gt;"; break;
@@ -123,10 +124,10 @@ std::string markup_escaped(std::string_view text) {
 void write_output(const std::string& text, const std::string& path) {
   std::error_code error;
   if (path == "-") {
-    error = File(stdout).write(text);
+    error = detail::File(stdout).write(text);
     if (error == std::errc::broken_pipe) return;  // As under `| head`: the verdict still counts.
   } else {
-    File file;
+    detail::File file;
     error = file.open(path, true);
     if (!error) error = file.write(text);
   }

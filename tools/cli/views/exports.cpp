@@ -3,15 +3,15 @@
 #include <cmath>
 
 #include "analysis/statistics.hpp"
+#include "stepmeter/output/quantities.hpp"
 #include "views/job_view.hpp"
 #include "views/json.hpp"
-#include "stepmeter/output/quantities.hpp"
 
 namespace stepmeter::cli {
 namespace {
 
 std::string text_cell(std::string_view raw) {
-  std::string text = one_line(raw);
+  std::string text = detail::one_line(raw);
   if (trim(text).find_first_of("=+-@") == 0) text.insert(0, 1, '\'');
   if (text.find_first_of(",;\"") == std::string::npos) return text;
   std::string quoted = "\"";

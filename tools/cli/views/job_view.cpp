@@ -5,15 +5,17 @@
 namespace stepmeter::cli {
 namespace {
 
-std::vector<Row> text_log_rows(const Job& job) {
+std::vector<detail::Row> text_log_rows(const Job& job) {
   const Summary& summary = job.summary;
-  std::vector<Row> rows{{"rate", fmt::format("{} {}/s", number_text(summary.ips), unit_of(job))}};
+  std::vector<detail::Row> rows{
+      {"rate", fmt::format("{} {}/s", number_text(summary.ips), unit_of(job))}};
   if (summary.batch_cost) rows.push_back({"step", seconds_text(summary.batch_cost)});
   if (summary.reader_cost) {
     rows.push_back({"  reader", fmt::format("{:<9} {:>6}", seconds_text(summary.reader_cost),
                                             percent_text(job.reader_share()))});
   }
-  if (!summary.metrics.empty()) rows.push_back({"last metrics", metrics_text(summary.metrics)});
+  if (!summary.metrics.empty())
+    rows.push_back({"last metrics", detail::metrics_text(summary.metrics)});
   return rows;
 }
 
@@ -47,14 +49,15 @@ std::string title_of(const Job& job) {
     return fmt::format("{}, {}, {}", job.run.name, to_string(job.summary.status),
                        counted(static_cast<std::size_t>(*job.records), "text record"));
   }
-  std::string title = summary_title(job.run.name, job.summary);
+  std::string title = detail::summary_title(job.run.name, job.summary);
   if (job.run.world_size > 1) title += ", " + counted(static_cast<std::size_t>(job.ranks), "rank");
   return title;
 }
 
 Section section_of(const Job& job) {
   Table table;
-  for (Row& row : job.from_text() ? text_log_rows(job) : summary_rows(job.summary, unit_of(job))) {
+  for (detail::Row& row :
+       job.from_text() ? text_log_rows(job) : detail::summary_rows(job.summary, unit_of(job))) {
     table.rows.push_back({std::move(row.label), std::move(row.text)});
   }
   Strings tags;

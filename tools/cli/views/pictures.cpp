@@ -4,10 +4,10 @@
 #include <cmath>
 #include <map>
 
+#include "stepmeter/core/figures.hpp"
 #include "views/charts.hpp"
 #include "views/job_view.hpp"
 #include "views/ranking_view.hpp"
-#include "stepmeter/core/figures.hpp"
 
 namespace stepmeter::cli {
 namespace {
@@ -161,7 +161,7 @@ std::string step_picture(const Layers& layers) {
             {{"reader", summary.reader_cost.value_or(0), colour::orange}},
             {}};
     for (const auto& [name, phase] : summary.phases) {
-      if (is_nested(summary.phases, name) || bar.parts.size() > most_phases) continue;
+      if (detail::is_nested(summary.phases, name) || bar.parts.size() > most_phases) continue;
       bar.parts.push_back({name, mean_seconds(phase.ns, summary.steps).value_or(0),
                            colours.emplace(name, nth_colour(colours.size())).first->second});
     }

@@ -3,8 +3,8 @@
 
 #include "analysis/comparison.hpp"
 #include "analysis/ranking.hpp"
-#include "views/document.hpp"
 #include "stepmeter/output/quantities.hpp"
+#include "views/document.hpp"
 
 namespace stepmeter::cli {
 
