@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/timeline.hpp"
+#include "outcome.hpp"
 #include "stepmeter/output/log_keys.hpp"
 
 namespace stepmeter::cli {

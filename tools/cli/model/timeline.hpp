@@ -5,11 +5,10 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <vector>
 
-#include "outcome.hpp"
-#include "stepmeter/core/numbers.hpp"
 #include "stepmeter/core/records.hpp"
-#include "stepmeter/core/series.hpp"
+#include "vocabulary.hpp"
 
 namespace stepmeter::cli {
 
@@ -24,7 +23,20 @@ struct Mean {
   [[nodiscard]] std::optional<double> value() const { return ratio(sum, count); }
 };
 
-/// One interval, or several in a row. In a text log each record is one step of one sample.
+/// The finite values of one metric in some intervals.
+struct MetricSums {
+  Mean over_steps;
+  Mean of_last_values;  ///< Each interval's last value, which is all that the first release logged.
+
+  void add(const MetricSums& other) {
+    over_steps.add(other.over_steps);
+    of_last_values.add(other.of_last_values);
+  }
+  /// For a line of text, or a pause.
+  static MetricSums of_one(double value) { return {{value, 1}, {value, 1}}; }
+};
+
+/// One interval, or several in a row. In a text log each record is one step.
 struct Stretch {
   std::int64_t step = 0;  ///< The last.
   double steps = 0;
@@ -34,46 +46,46 @@ struct Stretch {
   bool warmup = false;
   bool profiled = false;
   bool paused = false;
-  ByName<Mean> metrics;  ///< Finite values only.
+  ByName<MetricSums> metrics;
 
   void note_rate(double rate) { lowest_rate = std::min(rate, lowest_rate.value_or(rate)); }
-
-  void note_metric(std::string_view name, const Mean& mean) {
-    auto found = metrics.find(name);
-    if (found == metrics.end()) found = metrics.emplace(name, Mean{}).first;
-    found->second.add(mean);
-  }
-
-  void merge(const Stretch& later) {
-    step = later.step;
-    steps += later.steps;
-    work += later.work;
-    seconds += later.seconds;
-    if (later.lowest_rate) note_rate(*later.lowest_rate);
-    warmup = warmup || later.warmup;
-    profiled = profiled || later.profiled;
-    paused = paused || later.paused;
-    for (const auto& [name, mean] : later.metrics) note_metric(name, mean);
-  }
+  void note_metric(std::string_view name, const MetricSums& sums);
+  void merge(const Stretch& other);
 };
 
-using Timeline = detail::Series<Stretch, 512>;
-
-/// Each metric's mean over the last tenth of the steps, or its last value if it has none there.
-inline ByName<double> tail_means(const Timeline& timeline) {
-  double total = 0;
-  for (const Stretch& stretch : timeline.points()) total += stretch.steps;
-  ByName<Mean> tail;
-  double after = 0;
-  for (auto each = timeline.points().rbegin(); each != timeline.points().rend(); ++each) {
-    for (const auto& [name, mean] : each->metrics) {
-      if (after * 10 < total || tail.count(name) == 0) tail[name].add(mean);
-    }
-    after += each->steps;
+/// Holds at most 512 stretches, in order of step. Which intervals share a stretch depends only on
+/// their steps, so the order in which they arrive makes no difference.
+class Timeline {
+ public:
+  /// The stretch to which the interval that ends at `step` is to be added. Valid until the next
+  /// call.
+  Stretch& at(std::int64_t step) {
+    if (points_.empty() || step < last_ || slot_of(step) != slot_of(last_))
+      return find_or_add(step);
+    points_.back().step = last_ = step;
+    return points_.back();
   }
-  ByName<double> means;
-  for (const auto& [name, mean] : tail) means[name] = mean.value().value_or(0);
-  return means;
-}
+
+  /// Makes the stretches as wide as they would be with an interval that ends at `step`.
+  void reach(std::int64_t step);
+
+  [[nodiscard]] const std::vector<Stretch>& points() const { return points_; }
+
+ private:
+  [[nodiscard]] std::int64_t slot_of(std::int64_t step) const { return (step - 1) >> width_bits_; }
+  Stretch& find_or_add(std::int64_t step);
+
+  std::vector<Stretch> points_;
+  std::int64_t first_ = INT64_MAX;
+  std::int64_t last_ = 0;
+  int width_bits_ = 0;
+};
+
+/// Each metric's mean over the last tenth of the steps, by the first release's definition: from the
+/// intervals' last values, or the metric's latest if it has none there. Text logs allow no other.
+ByName<double> tail_means(const Timeline& timeline);
+
+/// Each metric's mean over the steps after `step`.
+ByName<double> means_after(const Timeline& timeline, std::int64_t step);
 
 }  // namespace stepmeter::cli

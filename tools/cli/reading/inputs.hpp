@@ -5,15 +5,9 @@
 #include <string>
 
 #include "model/job.hpp"
+#include "reading/text_options.hpp"
 
 namespace stepmeter::cli {
-
-/// How text logs are read.
-struct TextOptions {
-  std::string keyword;  ///< Empty: `ips:`, then `avg_ips:`.
-  std::int64_t skip = 2;
-  std::string loss = "loss";
-};
 
 /// One for each rank of each run, and one for each run of a saved `summary --json`.
 struct Inputs {

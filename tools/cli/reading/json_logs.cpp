@@ -9,9 +9,8 @@ namespace stepmeter::cli {
 namespace {
 
 void add_to_timeline(Timeline& timeline, const Interval& interval) {
-  Stretch& stretch = timeline.next();
+  Stretch& stretch = timeline.at(interval.step);
   const auto work = static_cast<double>(interval.samples > 0 ? interval.samples : interval.steps);
-  stretch.step = interval.step;
   stretch.steps += static_cast<double>(interval.steps);
   stretch.work += work;
   stretch.seconds += to_seconds(interval.batch_ns);
@@ -21,7 +20,7 @@ void add_to_timeline(Timeline& timeline, const Interval& interval) {
   const auto rate = per_second(work, interval.batch_ns);
   if (rate && interval.stage == Stage::measured) stretch.note_rate(*rate);
   for (const auto& [name, value] : interval.metrics) {
-    if (is_finite(value)) stretch.note_metric(name, {value, 1});
+    if (is_finite(value)) stretch.note_metric(name, MetricSums::of_one(value));
   }
 }
 

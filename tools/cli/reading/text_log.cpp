@@ -93,9 +93,8 @@ void TextLog::take_title(std::string_view title) {
 }
 
 void TextLog::take_record(std::string_view line, double ips) {
-  Stretch& stretch = job_.timeline.next();
+  Stretch& stretch = job_.timeline.at(++records_);
   const double seconds = 1 / ips;
-  stretch.step = ++records_;
   ++stretch.steps;
   ++stretch.work;
   stretch.seconds += seconds;
@@ -117,7 +116,7 @@ void TextLog::take_loss(std::string_view line, Stretch& stretch) {
   if (loss.kind == TextNumber::Kind::number) {
     if (stretch.metrics.empty())
       stretch.metrics[loss_name_];  // The only one, so it needs no search.
-    stretch.metrics.begin()->second.add({loss.value, 1});
+    stretch.metrics.begin()->second.add(MetricSums::of_one(loss.value));
   } else if (loss.kind == TextNumber::Kind::not_finite) {
     job_.note_not_finite(loss_name_);
   } else {

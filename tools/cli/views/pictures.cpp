@@ -85,7 +85,8 @@ std::string loss_picture(const Layers& layers, std::string name) {
       for (const Stretch& stretch : run->timeline.points()) {
         const auto found = stretch.metrics.find(name);
         if (found != stretch.metrics.end())
-          spots.push_back({static_cast<double>(stretch.step), found->second.value().value_or(0)});
+          spots.push_back(
+              {static_cast<double>(stretch.step), found->second.over_steps.value().value_or(0)});
       }
       plot.line(std::move(spots), layer.colour);
     }

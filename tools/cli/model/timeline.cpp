@@ -1,0 +1,87 @@
+#include "model/timeline.hpp"
+
+#include <utility>
+
+namespace stepmeter::cli {
+namespace {
+
+constexpr std::int64_t most_stretches = 512;
+
+ByName<double> values_of(const ByName<Mean>& means) {
+  ByName<double> values;
+  for (const auto& [name, mean] : means) {
+    if (const auto value = mean.value()) values[name] = *value;
+  }
+  return values;
+}
+
+}  // namespace
+
+void Stretch::note_metric(std::string_view name, const MetricSums& sums) {
+  auto found = metrics.find(name);
+  if (found == metrics.end()) found = metrics.emplace(name, MetricSums{}).first;
+  found->second.add(sums);
+}
+
+void Stretch::merge(const Stretch& other) {
+  step = std::max(step, other.step);
+  steps += other.steps;
+  work += other.work;
+  seconds += other.seconds;
+  if (other.lowest_rate) note_rate(*other.lowest_rate);
+  warmup = warmup || other.warmup;
+  profiled = profiled || other.profiled;
+  paused = paused || other.paused;
+  for (const auto& [name, sums] : other.metrics) note_metric(name, sums);
+}
+
+void Timeline::reach(std::int64_t step) {
+  first_ = std::min(first_, step);
+  const std::int64_t last = std::max(last_, step);
+  if (slot_of(last) - most_stretches < slot_of(first_)) return;
+  while (slot_of(last) - most_stretches >= slot_of(first_)) ++width_bits_;
+  for (Stretch& stretch : std::exchange(points_, {})) {
+    if (!points_.empty() && slot_of(points_.back().step) == slot_of(stretch.step)) {
+      points_.back().merge(stretch);
+    } else {
+      points_.push_back(std::move(stretch));
+    }
+  }
+}
+
+Stretch& Timeline::find_or_add(std::int64_t step) {
+  reach(step);
+  last_ = std::max(last_, step);
+  auto place = std::partition_point(points_.begin(), points_.end(), [&](const Stretch& stretch) {
+    return slot_of(stretch.step) < slot_of(step);
+  });
+  if (place == points_.end() || slot_of(place->step) != slot_of(step))
+    place = points_.emplace(place);
+  place->step = std::max(place->step, step);
+  return *place;
+}
+
+ByName<double> tail_means(const Timeline& timeline) {
+  double total = 0;
+  for (const Stretch& stretch : timeline.points()) total += stretch.steps;
+  ByName<Mean> tail;
+  double after = 0;
+  for (auto each = timeline.points().rbegin(); each != timeline.points().rend(); ++each) {
+    for (const auto& [name, sums] : each->metrics) {
+      if (after * 10 < total || tail[name].count <= 0) tail[name].add(sums.of_last_values);
+    }
+    after += each->steps;
+  }
+  return values_of(tail);
+}
+
+ByName<double> means_after(const Timeline& timeline, std::int64_t step) {
+  ByName<Mean> means;
+  for (const Stretch& stretch : timeline.points()) {
+    if (stretch.step <= step) continue;
+    for (const auto& [name, sums] : stretch.metrics) means[name].add(sums.over_steps);
+  }
+  return values_of(means);
+}
+
+}  // namespace stepmeter::cli
