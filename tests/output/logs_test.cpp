@@ -178,3 +178,10 @@ TEST_CASE_FIXTURE(Rig, "the path takes rank and pid, folders are made, and runs 
   REQUIRE(runs.size() == 2);
   CHECK(runs[0].at("run") != runs[1].at("run"));
 }
+
+TEST_CASE_FIXTURE(Rig, "the context names the pid namespace") {
+  const std::string link = run({"readlink", "/proc/self/ns/pid"}).out;
+  if (missing(!link.empty(), "/proc/self/ns/pid")) return;
+  open();
+  CHECK("pid:[" + std::to_string(seen->run.context.pid_namespace.value_or(0)) + "]\n" == link);
+}

@@ -139,7 +139,15 @@ TEST_CASE("rank, size and job all come from the first launcher that is set") {
   CHECK(with({{"PADDLE_TRAINER_ID", "3"}, {"PADDLE_TRAINERS_NUM", "5"}, {"PADDLE_JOB_ID", "p"}}) ==
         "3/5 p");
   CHECK(with({{"WORLD_SIZE", "6"},
-              {"TORCHELASTIC_RUN_ID", "none"},
-              {"TORCHELASTIC_RESTART_COUNT", "1"}}) == "5/6 none.1");
+              {"TORCHELASTIC_RUN_ID", "t"},
+              {"TORCHELASTIC_RESTART_COUNT", "1"}}) == "5/6 t.1");
   CHECK(Settled(Variables{{"RANK", "captain"}, {"WORLD_SIZE", "2"}}).warnings.size() == 1);
+}
+
+TEST_CASE("torchrun's default id, none, is no job id") {
+  const Variables variables{{"RANK", "1"},
+                            {"WORLD_SIZE", "2"},
+                            {"TORCHELASTIC_RUN_ID", "none"},
+                            {"TORCHELASTIC_RESTART_COUNT", "0"}};
+  CHECK(Settled(variables).place() == "1/2 ");
 }

@@ -39,6 +39,10 @@ constexpr std::array<Launcher, 5> launchers{{
      "SLURM_STEP_TASKS_PER_NODE"},
 }};
 
+inline bool is_torchrun(const Launcher& launcher) noexcept {
+  return std::string_view(launcher.job) == "TORCHELASTIC_RUN_ID";
+}
+
 /// From a plain number, or from Slurm's list for all nodes, in which `2(x3),1` is 2, 2, 2 and 1.
 inline std::int64_t ranks_on_node(std::string_view list, std::int64_t node) {
   std::int64_t ranks = 1;
@@ -69,6 +73,8 @@ inline Launch detect_launch(const Environment& environment, Warnings& warnings) 
       continue;
     }
     Launch launch{*rank, *size, environment.get(launcher.job).value_or("")};
+    // torchrun's default, which all jobs that were given no id share.
+    if (is_torchrun(launcher) && launch.job == "none") launch.job.clear();
     const auto part = environment.get(launcher.job_part);
     if (!launch.job.empty() && part) launch.job += '.' + *part;
     launch.local_ranks =

@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <sched.h>
+#include <sys/stat.h>
 #endif
 #if !defined(_WIN32)
 #include <sys/resource.h>
@@ -99,8 +100,15 @@ inline std::int64_t cpus_before_binding(const std::vector<std::string>& librarie
   return 0;
 }
 
+inline std::optional<std::int64_t> pid_namespace() {
+  struct stat status {};
+  if (::stat("/proc/self/ns/pid", &status) != 0) return std::nullopt;
+  return static_cast<std::int64_t>(status.st_ino);
+}
+
 #else
 
+inline std::optional<std::int64_t> pid_namespace() { return std::nullopt; }
 inline std::vector<int> thread_ids() { return {}; }
 inline std::int64_t cpus_of_threads() { return std::thread::hardware_concurrency(); }
 inline std::vector<std::string> loaded_runtimes() { return {}; }

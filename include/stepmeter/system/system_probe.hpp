@@ -60,6 +60,7 @@ class SystemProbe final : public Probe {
     local_ranks_ = context.local_ranks;
     unbound_cpus_ = local_ranks_ > 1 ? cgroup_.cpuset_size() : 0;
     if (local_ranks_ > 1 && unbound_cpus_ == 0) unbound_cpus_ = std::thread::hardware_concurrency();
+    context.pid_namespace = pid_namespace();
     context.cpu_model = cpu_model();
     set_libraries(context, loaded_runtimes());
     context.usable_cpus = look_at_cpus(context.libraries);
