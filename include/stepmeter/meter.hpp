@@ -94,7 +94,8 @@ class [[nodiscard]] Meter {
 
   void close() noexcept {
     if (!engine_) return;
-    engine_->finish(std::uncaught_exceptions() > exceptions_ ? Status::failed : Status::ok);
+    engine_->finish(std::uncaught_exceptions() > exceptions_ ? Status::failed
+                                                             : engine_->implied_status());
   }
 
   detail::SharedEnginePtr engine_;

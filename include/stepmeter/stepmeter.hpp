@@ -12,6 +12,7 @@
 #include "stepmeter/output/json_sink.hpp"
 #include "stepmeter/output/text_sink.hpp"
 #include "stepmeter/output/trace.hpp"
+#include "stepmeter/system/exit_status.hpp"
 #include "stepmeter/system/run_record.hpp"
 #include "stepmeter/system/settings.hpp"
 #include "stepmeter/system/system_probe.hpp"
@@ -121,6 +122,7 @@ inline Wiring wire(Options asked, const Build& build) {
   context.optimised = build.optimised;
   context.environment = thread_variables(environment);
   outlets.sync = options.sync;
+  outlets.exit_watch = watch_exit();
   wire_device(options, wiring);
   wire_probes(options, outlets);
   wire_logs(options, wiring);

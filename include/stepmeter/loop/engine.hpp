@@ -2,9 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <cstdlib>
 #include <exception>
+#include <optional>
 #include <string_view>
 #include <utility>
 
@@ -28,7 +30,7 @@ struct Wiring {
 class Engine {
  public:
   explicit Engine(Wiring wiring)
-      : state_(wiring.enabled ? 0U : disabled),
+      : state_(wiring.enabled ? before_first_step : disabled),
         number_(wiring.run.options.first_step - 1),
         schedule_(wiring.run.options, std::move(wiring.plan)),
         outlets_(std::move(wiring.outlets)),
@@ -181,6 +183,14 @@ class Engine {
 
   [[nodiscard]] const Interval& last_interval() const noexcept { return books_.last_interval(); }
 
+  /// How the run has ended, if the program does not say.
+  [[nodiscard]] Status implied_status() const noexcept {
+    if (has(finished)) return Status::ok;  // The code that opened it may be unloaded by now.
+    const std::atomic<bool>* exit_failing = outlets_.exit_watch.failing;
+    const bool failed = thrown_step_ == number_ || (exit_failing != nullptr && *exit_failing);
+    return failed ? Status::failed : Status::ok;
+  }
+
   STEPMETER_COLD const Summary& finish(Status status) noexcept {
     if (has(finished) || outlets_.busy()) return books_.summary();
     end_pause(pause_ticket_);
@@ -211,6 +221,7 @@ class Engine {
   static constexpr unsigned past_last_step = 16U;
   static constexpr unsigned finished = 32U;
   static constexpr unsigned new_epoch = 64U;
+  static constexpr unsigned before_first_step = 128U;
   static constexpr Ticket nested_pause = -1;
 
   [[nodiscard]] bool has(unsigned flags) const noexcept { return (state_ & flags) != 0; }
@@ -239,10 +250,12 @@ class Engine {
       end_open_step();
     }
     if (has(new_epoch) && tick) check_tick_after_epoch();
-    state_ &= ~new_epoch;
+    if (has(before_first_step) && outlets_.exit_watch.renew != nullptr)
+      outlets_.external(Outlets::own_work, outlets_.exit_watch.renew);
+    state_ &= ~(new_epoch | before_first_step);
     if (has(past_last_step)) {
       if (outlets_.fork_watch.forked()) return false;
-      finish(Status::ok);
+      finish(implied_status());
       std::exit(0);  // NOLINT(concurrency-mt-unsafe): the program asked to be stopped.
     }
     return true;
@@ -275,7 +288,10 @@ class Engine {
     const bool aborted = has(discarded);
     state_ &= ~(in_step | discarded);
     if (done()) state_ |= past_last_step;
-    if (timing()) book_step(aborted || unwinding(), closes);
+    if (timing()) {
+      if (unwinding()) thrown_step_ = number_;
+      book_step(aborted || thrown_step_ == number_, closes);
+    }
     if (closes) {
       begin_interval();
     } else {
@@ -353,6 +369,7 @@ class Engine {
   std::int64_t number_;    ///< The last taken.
   std::int64_t closing_step_ = 0;
   std::int64_t samples_ = 0;
+  std::optional<std::int64_t> thrown_step_;  ///< The last that an exception left.
   Epochs epochs_;
   std::int64_t left_out_ns_ = 0;  ///< By the last `epoch()`.
   Ticket pause_ticket_ = 0;

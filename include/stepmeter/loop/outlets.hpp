@@ -30,6 +30,13 @@ class ForkWatch {
   unsigned at_start_ = 0;
 };
 
+/// Tells a static meter's destructor whether the process is exiting with a status other than 0.
+/// Both are null where the platform does not say.
+struct ExitWatch {
+  void (*renew)() noexcept = nullptr;  ///< To be called once the meter is in its place.
+  const std::atomic<bool>* failing = nullptr;
+};
+
 /// Runs `call(state)` and turns an exception into a warning about `subject`. `open` supplies it,
 /// so that no code here depends on whether exceptions are switched on.
 using Guard = void (*)(void (*call)(void*), void* state, const char* subject, Warnings& warnings);
@@ -44,6 +51,7 @@ class Outlets {
   std::shared_ptr<Warnings> warnings;
   Guard guard = nullptr;
   ForkWatch fork_watch;
+  ExitWatch exit_watch;
 
   /// True while a callback runs. What it then asks of the meter is ignored.
   [[nodiscard]] bool busy() const noexcept { return depth_ > 0; }
