@@ -26,6 +26,7 @@ inline std::optional<Finding> metric_not_finite(const Summary& summary, const Co
   for (const auto& [name, value] : summary.metrics) {
     if (!is_finite(value)) metrics.emplace(name, std::nullopt);
   }
+  for (const std::string& name : summary.not_finite) metrics.emplace(name, std::nullopt);
   std::vector<std::string> names;
   for (const auto& [name, step] : metrics)
     names.push_back(step ? fmt::format("{} (by step {})", name, *step) : name);

@@ -4,6 +4,8 @@
 #include <chrono>
 #include <cstdint>
 #include <optional>
+#include <set>
+#include <string>
 #include <string_view>
 
 #include "stepmeter/core/figures.hpp"
@@ -19,11 +21,12 @@ namespace detail {
 
 class Books {
  public:
-  using PauseEntry = NameTable<PauseTotal>::Entry;
+  using PauseEntry = NameTable<PauseSums>::Entry;
 
   Books(RunOptions options, Outlets& outlets, Ledger& ledger)
       : options_(std::move(options)), outlets_(outlets), ledger_(ledger) {
     if (options_.sync) summary_.quantiles_of = "interval";
+    summary_.paused_amid_steps_ns = 0;
   }
 
   void begin_interval(Stage stage) noexcept {
@@ -31,18 +34,24 @@ class Books {
     ranks_steps_ = stage == Stage::measured && !options_.sync;
   }
 
+  /// `paused_ns` is all pause time so far.
   STEPMETER_HOT void complete(std::int64_t step, std::int64_t samples, std::int64_t reader_ns,
-                              std::int64_t batch_ns) noexcept {
+                              std::int64_t batch_ns, std::int64_t paused_ns) noexcept {
+    paused_by_last_step_ns_ = paused_ns;
     tally_.batch.record(std::chrono::nanoseconds(batch_ns), samples);
     tally_.reader.record(std::chrono::nanoseconds(reader_ns));
     if (ranks_steps_ && histogram_.add(batch_ns)) summary_.slowest_step = step;
   }
 
   void abort(std::int64_t step, std::int64_t batch_ns) noexcept {
+    ++summary_.aborted_steps;
     ledger_.parts.aborted += batch_ns;
     tally_.revoke(step);
     for (auto& entry : transfers_.entries()) entry.value.revoke(step);
   }
+
+  /// All pause time up to the last stamp lies before the end of warm-up.
+  void note_warmup() noexcept { paused_in_warmup_ns_ = ledger_.parts.paused; }
 
   void note_tick() noexcept { tally_.ticked = true; }
 
@@ -70,8 +79,7 @@ class Books {
   }
 
   void metric(std::string_view name, const double& value) noexcept {
-    auto* entry = find_or_add(tally_.metrics, name);
-    if (entry != nullptr && (!entry->value || is_finite(*entry->value))) entry->value = value;
+    if (auto* entry = find_or_add(tally_.metrics, name)) entry->value.add(value);
   }
 
   STEPMETER_COLD void transfer(std::int64_t step, std::string_view path, std::int64_t bytes,
@@ -84,12 +92,12 @@ class Books {
   PauseEntry* pause_named(std::string_view name) noexcept { return find_or_add(pauses_, name); }
 
   void pause_metric(PauseEntry& pause, std::string_view name, const double& value) noexcept {
-    ByName<double>& metrics = pause.value.metrics;
+    auto& metrics = pause.value.metrics;
     if (const auto found = metrics.find(name); found != metrics.end()) {
-      found->second = value;
+      found->second.add(value);
     } else if (pause_metrics_ < max_names) {
       ++pause_metrics_;
-      outlets_.guarded(Outlets::own_work, [&] { metrics.emplace(name, value); });
+      outlets_.guarded(Outlets::own_work, [&] { metrics[std::string(name)].add(value); });
     } else {
       refuse_name();
     }
@@ -101,7 +109,8 @@ class Books {
     (completed ? ledger_.parts.of(stage_) : ledger_.parts.aborted) += tally_.batch.total().count();
     outlets_.guarded(Outlets::own_work, [&] {
       for (const auto& entry : tally_.metrics.entries()) {
-        if (entry.value) summary_.metrics[entry.path] = *entry.value;
+        if (!entry.value.empty()) summary_.metrics[entry.path] = entry.value.last();
+        if (!entry.value.finite()) not_finite_.insert(entry.path);
       }
       if (!completed) return;
       tally_.report(interval_);
@@ -112,6 +121,7 @@ class Books {
       interval_.elapsed_ns = ledger_.elapsed_ns();
       interval_.paused_ns = ledger_.parts.paused - reported_paused_ns_;
       reported_paused_ns_ = ledger_.parts.paused;
+      for (auto& entry : pauses_.entries()) entry.value.report(entry.path, interval_.pauses);
       add_to_summary();
       outlets_.publish(interval_);
     });
@@ -127,7 +137,8 @@ class Books {
       summary_.wall_ns = ledger_.elapsed_ns();
       summary_.time_ns = ledger_.parts;
       summary_.wall_ips = per_second(summary_.wall_samples, summary_.wall_ns);
-      for (const auto& entry : pauses_.entries()) summary_.pauses[entry.path] = entry.value;
+      for (const auto& entry : pauses_.entries()) add_pause_to_summary(entry);
+      summary_.not_finite.assign(not_finite_.begin(), not_finite_.end());
       for (const auto& entry : transfers_.entries()) {
         TransferTotal total = entry.value.total();
         if (total.messages > 0) summary_.transfers[entry.path] = std::move(total);
@@ -145,8 +156,16 @@ class Books {
     summary_.wall_samples += interval_.samples;
     if (stage_ != Stage::measured) return;
     add_sums(summary_, interval_);
+    summary_.paused_amid_steps_ns = paused_by_last_step_ns_ - paused_in_warmup_ns_;
     if (options_.sync && histogram_.add(interval_.batch_ns / interval_.steps, interval_.steps)) {
       summary_.slowest_step = interval_.step;
+    }
+  }
+
+  void add_pause_to_summary(const PauseEntry& pause) {
+    summary_.pauses[pause.path] = pause.value.total();
+    for (const auto& [name, metric] : pause.value.metrics) {
+      if (metric.ever_not_finite) not_finite_.insert(pause.path + '/' + name);
     }
   }
 
@@ -171,13 +190,16 @@ class Books {
   Tally tally_;
   bool ranks_steps_ = false;  ///< Whether each step goes into the histogram by itself.
   Stage stage_ = Stage::measured;
+  std::int64_t paused_by_last_step_ns_ = 0;  ///< At the end of the last completed step.
   RunOptions options_;
   Outlets& outlets_;
   Ledger& ledger_;
   NameTable<MessageSizes> transfers_;
-  NameTable<PauseTotal> pauses_;
+  NameTable<PauseSums> pauses_;
   std::size_t pause_metrics_ = 0;
   std::int64_t reported_paused_ns_ = 0;
+  std::int64_t paused_in_warmup_ns_ = 0;
+  std::set<std::string> not_finite_;
   Interval interval_;
   Summary summary_;
   Histogram histogram_;

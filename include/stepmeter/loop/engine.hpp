@@ -167,9 +167,8 @@ class Engine {
     ledger_.stamp();
     ledger_.set_paused(false);
     ranges_.end_pause();
-    if (pause_ == nullptr) return;
-    ++pause_->value.count;
-    pause_->value.ns += ledger_.parts.paused - paused_before_ns_;
+    if (schedule_.in_warmup(has(in_step) ? number_ : number_ + 1)) books_.note_warmup();
+    if (pause_ != nullptr) pause_->value.add(ledger_.parts.paused - paused_before_ns_);
   }
 
   void epoch(std::int64_t epoch) noexcept {
@@ -272,7 +271,8 @@ class Engine {
 
   STEPMETER_HOT void complete_step(std::int64_t work_ns) noexcept {
     if (ticking_) books_.note_tick();
-    books_.complete(number_, samples_, nest_.reader_ns, ledger_.claim(work_ns));
+    books_.complete(number_, samples_, nest_.reader_ns, ledger_.claim(work_ns),
+                    ledger_.parts.paused);
   }
 
   STEPMETER_COLD void end_unusual_step(std::int64_t number) noexcept {
@@ -301,6 +301,7 @@ class Engine {
 
   void book_step(bool aborted, bool closes) noexcept {
     const std::int64_t work_ns = ledger_.stamp();
+    if (schedule_.in_warmup(number_)) books_.note_warmup();  // A pause may outlast the step.
     nest_.end_all(number_, work_ns);
     if (closes && outlets_.sync) wait_for_device();
     if (samples_ < 0) {

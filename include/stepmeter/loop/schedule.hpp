@@ -39,6 +39,9 @@ class Schedule {
 
   [[nodiscard]] std::int64_t last() const noexcept { return last_; }
 
+  /// Also true of such a step that is profiled.
+  [[nodiscard]] bool in_warmup(std::int64_t step) const noexcept { return step < first_warm_; }
+
   [[nodiscard]] Stage stage(std::int64_t step) const noexcept {
     const Window* window = next_window(step);
     if (window != nullptr && window->begin <= step) return Stage::profiled;

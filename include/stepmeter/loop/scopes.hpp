@@ -93,7 +93,8 @@ class Step : public detail::Scope<&detail::Engine::end_step> {
     if (engine_) engine_->count(ticket_, name, static_cast<double>(amount));
   }
 
-  /// A value such as loss. An interval keeps the last, or the first that is not finite.
+  /// A value such as loss. An interval keeps the mean and the last, or the first that is not
+  /// finite.
   template <class Number>
   STEPMETER_HOT void metric(std::string_view name, Number value) noexcept {
     if (engine_) engine_->metric(ticket_, name, static_cast<double>(value));
@@ -173,7 +174,7 @@ class [[nodiscard]] Pause : public detail::Scope<&detail::Engine::end_pause> {
     return *this;
   }
 
-  /// Keeps a result, such as accuracy, with this pause's name in the summary.
+  /// Keeps a result, such as accuracy, with this pause's name in the next interval and the summary.
   template <class Number>
   void metric(std::string_view name, Number value) noexcept {
     if (engine_) engine_->pause_metric(ticket_, name, static_cast<double>(value));

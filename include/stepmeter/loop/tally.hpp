@@ -8,6 +8,7 @@
 #include "stepmeter/core/numbers.hpp"
 #include "stepmeter/core/recorder.hpp"
 #include "stepmeter/core/records.hpp"
+#include "stepmeter/loop/metric_sums.hpp"
 #include "stepmeter/loop/names.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
@@ -43,7 +44,7 @@ struct Tally {
   bool ticked = false;
   PhaseTable phases;
   NameTable<Revocable<std::optional<double>>> counters;
-  NameTable<std::optional<double>> metrics;
+  NameTable<MetricSum> metrics;
 
   void revoke(std::int64_t step) noexcept {
     for (auto& entry : phases.entries()) entry.value.revoke(step);
@@ -63,17 +64,26 @@ struct Tally {
     refill(interval.counters, counters, [](const Revocable<std::optional<double>>& counter) {
       return counter.sum ? std::optional(CounterTotal{*counter.sum, {}}) : std::nullopt;
     });
-    refill(interval.metrics, metrics, [](const std::optional<double>& metric) { return metric; });
+    refill(interval.metrics, metrics, [](const MetricSum& metric) {
+      return metric.empty() ? std::nullopt : std::optional(metric.last());
+    });
+    refill(interval.metric_means, metrics, [](const MetricSum& metric) {
+      return metric.empty() ? std::nullopt : std::optional(metric.mean());
+    });
   }
 
+  /// An interval with no completed step is not written, so it hands a metric that is not finite on.
   void reset() noexcept {
+    const bool written = batch.records() > 0;
     batch.reset();
     reader.reset();
     sync_ns = 0;
     ticked = false;
     for (auto& entry : phases.entries()) entry.value = {};
     for (auto& entry : counters.entries()) entry.value = {};
-    for (auto& entry : metrics.entries()) entry.value.reset();
+    for (auto& entry : metrics.entries()) {
+      if (written || entry.value.finite()) entry.value = {};
+    }
   }
 
  private:
