@@ -70,3 +70,19 @@ TEST_CASE("a metric that was once not finite is named, as is an unoptimised buil
   check_only(findings_of(step), "metric_not_finite: loss (by step 40)");
   CHECK_HAS(findings_of(step, [](Rig& rig) { rig.options.quiet = ""; }), "unoptimised_build");
 }
+
+TEST_CASE("many aborted steps are a finding, and one at each epoch's end is not") {
+  const auto discarding = [](int every, Duration time) {
+    return findings_of([=](Rig& rig, int number) {
+      auto step = rig.meter.step(100);
+      rig.wait(number % every == 0 ? time : 10ms);
+      if (number % every == 0) step.discard();
+    });
+  };
+  check_only(
+      discarding(2, 0ms),
+      "aborted_steps: 100 steps were left by an exception or discarded, against 100 measured");
+  check_only(discarding(5, 10ms), "aborted_steps: 40 steps");
+  CHECK(discarding(5, 1ms).empty());
+  CHECK(discarding(20, 10ms).empty());
+}

@@ -185,3 +185,19 @@ TEST_CASE_FIXTURE(Rig, "the context names the pid namespace") {
   open();
   CHECK("pid:[" + std::to_string(seen->run.context.pid_namespace.value_or(0)) + "]\n" == link);
 }
+
+TEST_CASE("steps that throw or are discarded are counted in any stage, and get a row") {
+  const Outcome outcome = logs_of([](Rig& rig) {
+    rig.options.warmup_steps = 1;
+    rig.open();
+    rig.meter.step().discard();
+    try {
+      const auto step = rig.meter.step();
+      throw std::runtime_error("out of memory");
+    } catch (const std::runtime_error&) {
+    }
+    rig.step(1, 1s);
+  });
+  CHECK(records_of(outcome.out, "summary").at(0).at("aborted_steps") == 2);
+  CHECK_HAS(outcome.err, "  aborted steps  2\n");
+}

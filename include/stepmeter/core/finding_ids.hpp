@@ -9,7 +9,7 @@
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
-constexpr std::array<std::string_view, 17> finding_ids{"bad_setting",
+constexpr std::array<std::string_view, 18> finding_ids{"bad_setting",
                                                        "misuse",
                                                        "threads_unset",
                                                        "threads_oversubscribed",
@@ -25,7 +25,8 @@ constexpr std::array<std::string_view, 17> finding_ids{"bad_setting",
                                                        "no_overlap",
                                                        "workload_too_small",
                                                        "small_transfers",
-                                                       "straggler"};
+                                                       "straggler",
+                                                       "aborted_steps"};
 
 }  // namespace detail
 STEPMETER_NAMESPACE_END

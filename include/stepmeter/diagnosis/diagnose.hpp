@@ -55,6 +55,7 @@ inline void diagnose(const Run& run, const Course& course, Summary& summary) {
     return finding.has_value();
   };
   add(metric_not_finite(summary, course));
+  add(aborted_steps(summary));
   if (summary.resources) check_cpus(findings, run.context, *summary.resources);
   check_libraries(findings, run.context);
   add(reader_bound(run, summary));

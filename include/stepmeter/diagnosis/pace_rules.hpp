@@ -71,6 +71,22 @@ inline std::optional<Finding> reader_bound(const Run& run, const Figures& figure
       message + ". Prefetch in other threads, add loader workers, or cache decoded data"};
 }
 
+/// A discarded step at each epoch's end is healthy: even where there are many, they are short.
+inline std::optional<Finding> aborted_steps(const Summary& summary) {
+  const auto share_of = [](std::int64_t aborted, std::int64_t measured) {
+    return ratio(aborted, static_cast<double>(aborted) + static_cast<double>(measured)).value_or(0);
+  };
+  const double of_steps = share_of(summary.aborted_steps, summary.steps);
+  const double of_time = share_of(summary.time_ns.aborted, summary.batch_ns);
+  if (summary.aborted_steps < 5 || of_steps <= (of_time > 0.1 ? 0.1 : 0.25)) return std::nullopt;
+  return Finding{
+      "aborted_steps",
+      fmt::format("{} steps were left by an exception or discarded, against {} measured, "
+                  "so the rate describes only part of the run. Look at what the loop "
+                  "catches or skips",
+                  summary.aborted_steps, summary.steps)};
+}
+
 /// The steps that took over three times the median.
 struct SlowSteps {
   std::int64_t count = 0;

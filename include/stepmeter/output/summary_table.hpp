@@ -142,6 +142,8 @@ inline std::vector<Row> summary_rows(const Summary& summary, const std::string& 
   std::vector<Row> rows;
   add_rate_rows(rows, summary, unit);
   if (summary.steps > 0) add_step_rows(rows, summary);
+  if (summary.aborted_steps > 0)
+    rows.push_back({"aborted steps", std::to_string(summary.aborted_steps)});
   add_transfer_rows(rows, summary);
   if (summary.device) add_device_rows(rows, *summary.device, summary.batch_ns);
   add_wall_rows(rows, summary);
