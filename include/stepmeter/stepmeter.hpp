@@ -16,6 +16,7 @@
 #include "stepmeter/system/run_record.hpp"
 #include "stepmeter/system/settings.hpp"
 #include "stepmeter/system/system_probe.hpp"
+#include "stepmeter/system/trace_path.hpp"
 
 #if STEPMETER_USES_NVTX
 #include "stepmeter/profiling/nvtx.hpp"
@@ -67,9 +68,10 @@ inline void wire_profilers(const Options& options, const Build& build, Outlets& 
 inline void wire_trace(const Options& options, Wiring& wiring) {
   Outlets& outlets = wiring.outlets;
   const std::string path = own_path(options.trace_path, wiring.run);
-  if (path == expand_path(options.log_path, wiring.run)) {
-    outlets.warnings->bad_setting("STEPMETER_TRACE (Options::trace_path)",
-                                  "it would overwrite the log. Name another file");
+  if (const char* lost = lost_to_trace(path, options, wiring.run)) {
+    outlets.warnings->bad_setting(
+        "STEPMETER_TRACE (Options::trace_path)",
+        fmt::format("it would overwrite {} in '{}'. Name another file", lost, path));
     return;
   }
   const auto trace = std::make_shared<Trace>(path, outlets.warnings);

@@ -9,6 +9,7 @@
 #include "stepmeter/loop/interfaces.hpp"
 #include "stepmeter/loop/warnings.hpp"
 #include "stepmeter/output/file.hpp"
+#include "stepmeter/output/file_contents.hpp"
 #include "stepmeter/output/json_writer.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
@@ -27,6 +28,12 @@ class JsonSink final : public Sink {
     if (const std::error_code error = file_->open(path_)) {
       warn("open", error);
       file_.reset();
+    } else if (holds_saved_summary(
+                   path_)) {  // Only now does a path through a new folder lead to it.
+      warnings_->bad_setting(subject, fmt::format("'{}' is a saved summary, which records would "
+                                                  "damage, so none is written. Name another file",
+                                                  path_));
+      file_.reset();
     }
   }
 
@@ -40,6 +47,8 @@ class JsonSink final : public Sink {
   void on_summary(const Summary& summary) override { write(summary_head_, summary); }
 
  private:
+  static constexpr const char* subject = "STEPMETER_LOG (Options::log_path)";
+
   static std::string head(std::string_view type, const Run& run) {
     std::string text = std::string(record_start) + std::to_string(log_version) + ',';
     JsonWriter(text).fields(Envelope{std::string(type), run.run, run.rank});
@@ -59,7 +68,7 @@ class JsonSink final : public Sink {
   }
 
   void warn(const char* action, std::error_code error) {
-    warnings_->bad_setting("STEPMETER_LOG (Options::log_path)",
+    warnings_->bad_setting(subject,
                            fmt::format("cannot {} '{}': {}. Give a writable file, or - for stdout; "
                                        "%r, %p and %h stand for rank, pid and host",
                                        action, path_, error.message()));

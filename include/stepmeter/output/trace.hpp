@@ -5,9 +5,11 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -54,6 +56,7 @@ class Trace final : public Profiler, public Sink {
 
  private:
   static constexpr const char* subject = "STEPMETER_TRACE (Options::trace_path)";
+  static constexpr std::string_view closing = "\n]}\n";
   // A window may be written long after what is in it, so it has a track of its own.
   static constexpr std::int64_t window_track = 0;
   static constexpr std::int64_t host_track = 1;
@@ -124,9 +127,21 @@ class Trace final : public Profiler, public Sink {
   }
 
   void append(std::string text) {
-    if (size_ > 0 && !check(file_.cut_to(size_))) return;
+    if (size_ > 0 && (!still_ours() || !check(file_.cut_to(size_)))) return;
     size_ += text.size();
-    check(file_.write(text += "\n]}\n"));
+    check(file_.write(text += closing));
+  }
+
+  /// A meter that opened later may have the same file as its log, which a cut would destroy.
+  bool still_ours() {
+    std::error_code error;
+    if (std::filesystem::file_size(path_, error) <= size_ + closing.size() || error) return true;
+    failed_ = true;
+    warnings_->bad_setting(
+        subject,
+        fmt::format("something else writes to '{}', so the trace stops here. Name another file",
+                    path_));
+    return false;
   }
 
   bool check(std::error_code error) {
