@@ -21,6 +21,7 @@
 #include <system_error>
 
 #include "stepmeter/core/version.hpp"
+#include "stepmeter/output/pipe_turn.hpp"
 #include "stepmeter/output/windows_lock.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
@@ -107,12 +108,24 @@ std::error_code without_signals(Write write) noexcept {
 
 #endif
 
+enum class FileKind { regular, device, pipe };
+
+/// A socket counts as a pipe. A terminal is a device, and keeps each write whole by itself.
+inline FileKind file_kind(int descriptor) noexcept {
+  struct stat status {};
+  if (::fstat(descriptor, &status) != 0) return FileKind::regular;
+  const auto type = status.st_mode & S_IFMT;
+  if (type == S_IFREG) return FileKind::regular;
+  return type == S_IFCHR ? FileKind::device : FileKind::pipe;
+}
+
 class File {
  public:
   File() = default;
 
   /// What the program has buffered for the stream goes out first, so that lines stay whole.
-  explicit File(std::FILE* stream) noexcept : stream_(stream), descriptor_(fileno(stream)) {}
+  explicit File(std::FILE* stream) noexcept
+      : stream_(stream), descriptor_(fileno(stream)), kind_(file_kind(descriptor_)) {}
 
   File(const File&) = delete;
   File& operator=(const File&) = delete;
@@ -128,6 +141,7 @@ class File {
     if (!folder.empty()) std::filesystem::create_directories(folder, folder_error);
     descriptor_ = open_to_write(path.c_str(), truncate);
     if (descriptor_ < 0) return errno == ENOENT && folder_error ? folder_error : last_error();
+    kind_ = file_kind(descriptor_);
     risky_ = may_raise_signal(descriptor_);
     torn_ = ends_in_mid_line(path);
     return {};
@@ -147,6 +161,8 @@ class File {
     return error;
   }
 
+  [[nodiscard]] bool is_regular() const noexcept { return kind_ == FileKind::regular; }
+
   /// Keeps only the first `size` bytes.
   std::error_code cut_to(std::size_t size) noexcept {
     torn_ = false;
@@ -165,6 +181,11 @@ class File {
   }
 
   std::error_code write_all(std::string_view bytes) noexcept {
+#ifndef _WIN32
+    // A writer that was stopped in its turn is waited for once, not for every record.
+    PipeTurn turn(descriptor_);
+    if (kind_ == FileKind::pipe) had_turn_ = had_turn_ ? turn.take() : turn.try_take();
+#endif
     if (stream_ != nullptr && std::fflush(stream_) != 0) return last_error();
     while (!bytes.empty()) {
       const std::ptrdiff_t written = write_some(descriptor_, bytes);
@@ -177,6 +198,8 @@ class File {
 
   std::FILE* stream_ = nullptr;
   int descriptor_ = -1;
+  FileKind kind_ = FileKind::regular;
+  bool had_turn_ = true;
   bool risky_ = true;
   bool torn_ = false;
 };

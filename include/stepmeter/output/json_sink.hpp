@@ -8,6 +8,7 @@
 
 #include "stepmeter/loop/interfaces.hpp"
 #include "stepmeter/loop/warnings.hpp"
+#include "stepmeter/output/brief.hpp"
 #include "stepmeter/output/file.hpp"
 #include "stepmeter/output/file_contents.hpp"
 #include "stepmeter/output/json_writer.hpp"
@@ -39,12 +40,25 @@ class JsonSink final : public Sink {
 
   void on_run(const Run& run) override {
     interval_head_ = head(interval_type, run);
+    brief_head_ = head(brief_type, run);
     summary_head_ = head(summary_type, run);
     write(head(run_type, run), run);
   }
 
   void on_interval(const Interval& interval) override { write(interval_head_, interval); }
-  void on_summary(const Summary& summary) override { write(summary_head_, summary); }
+
+  /// A launcher that forwards output can tear a long line, whatever its writer does.
+  void on_summary(const Summary& summary) override {
+    if (file_ && !file_->is_regular() &&
+        format(summary_head_, summary).size() > whole_write_bytes) {
+      Summary brief = without_details(summary);
+      while (format(brief_head_, brief).size() > whole_write_bytes) {
+        if (!shorten(brief)) break;
+      }
+      write(brief_head_, brief);
+    }
+    write(summary_head_, summary);
+  }
 
  private:
   static constexpr const char* subject = "STEPMETER_LOG (Options::log_path)";
@@ -55,16 +69,21 @@ class JsonSink final : public Sink {
     return text;
   }
 
-  /// A failed write does not end the log: a full disk may have room for the next record.
+  /// Valid until the next call.
   template <class Record>
-  void write(const std::string& head, const Record& record) {
-    if (!file_) return;
+  const std::string& format(const std::string& head, const Record& record) {
     line_ = head;
     JsonWriter writer(line_);
     writer.fields(record);
     writer.close('}');
-    line_ += '\n';
-    if (const std::error_code error = file_->write(line_)) warn("write", error);
+    return line_ += '\n';
+  }
+
+  /// A failed write does not end the log: a full disk may have room for the next record.
+  template <class Record>
+  void write(const std::string& head, const Record& record) {
+    if (!file_) return;
+    if (const std::error_code error = file_->write(format(head, record))) warn("write", error);
   }
 
   void warn(const char* action, std::error_code error) {
@@ -78,6 +97,7 @@ class JsonSink final : public Sink {
   std::shared_ptr<Warnings> warnings_;
   std::unique_ptr<File> file_;
   std::string interval_head_;
+  std::string brief_head_;
   std::string summary_head_;
   std::string line_;
 };
