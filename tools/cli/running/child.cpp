@@ -2,14 +2,18 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <chrono>
 #include <csignal>
 #include <cstring>
+#include <new>
 #include <thread>
 
+#include "running/process_tree.hpp"
 #include "stepmeter/system/environment.hpp"
 
 namespace stepmeter::cli {
@@ -35,8 +39,12 @@ std::vector<char*> pointers_to(Strings& strings) {
   return pointers;
 }
 
-/// With an `output`, the child leads a process group of its own.
-pid_t spawn(const Invocation& invocation, const std::string& output) {
+[[noreturn]] void refuse_to_run(const Invocation& invocation, int error) {
+  throw BadInput(fmt::format("cannot run '{}': {}", invocation.words[0], std::strerror(error)));
+}
+
+/// Returns an errno value, or 0. With an `output`, the child leads a process group of its own.
+int spawn(pid_t& child, const Invocation& invocation, const std::string& output) {
   ByName<std::string> variables = detail::Environment::of_process().variables;
   for (const auto& [name, value] : invocation.variables) {
     variables.erase(name);
@@ -58,15 +66,19 @@ pid_t spawn(const Invocation& invocation, const std::string& output) {
     ::posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
     ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
   }
-  pid_t child = 0;
   const int error = ::posix_spawnp(&child, words[0].c_str(), &files, &attributes,
                                    pointers_to(words).data(), pointers_to(environment).data());
   ::posix_spawn_file_actions_destroy(&files);
   ::posix_spawnattr_destroy(&attributes);
-  if (error != 0)
-    throw BadInput(fmt::format("cannot run '{}': {}", words[0], std::strerror(error)));
-  return child;
+  return error;
 }
+
+Ending ending_of(int status) {
+  return WIFSIGNALED(status) ? Ending{128 + WTERMSIG(status), WTERMSIG(status)}
+                             : Ending{WEXITSTATUS(status)};
+}
+
+void nap() { std::this_thread::sleep_for(std::chrono::milliseconds(20)); }
 
 /// Empty if `give_up` became true first.
 template <class GiveUp>
@@ -74,10 +86,9 @@ std::optional<Ending> wait_for(pid_t child, GiveUp give_up) {
   int status = 0;
   while (::waitpid(child, &status, WNOHANG) == 0) {
     if (give_up()) return std::nullopt;
-    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    nap();
   }
-  return WIFSIGNALED(status) ? Ending{128 + WTERMSIG(status), WTERMSIG(status)}
-                             : Ending{WEXITSTATUS(status)};
+  return ending_of(status);
 }
 
 Ending wait_for(pid_t child) {
@@ -88,6 +99,72 @@ double seconds_since(Steady::time_point start) {
   return std::chrono::duration<double>(Steady::now() - start).count();
 }
 
+/// A trial's command and all that it started, as their keeper sees them.
+struct TrialProcesses {
+  /// Collects those that have ended. Returns whether any is left.
+  bool reap() {
+    int status = 0;
+    pid_t ended = 0;
+    while ((ended = ::waitpid(-1, &status, WNOHANG)) > 0) {
+      if (ended == command && !ending) ending = ending_of(status);
+    }
+    return ended == 0 || (!whole_tree && ::kill(-command, 0) == 0);
+  }
+
+  void send(int signal) const {
+    if (!whole_tree) {
+      ::kill(-command, signal);
+      return;
+    }
+    for (const pid_t process : own_descendants()) ::kill(process, signal);
+  }
+
+  /// Returns false if some cannot be killed, such as those of another user.
+  bool stop() {
+    constexpr double grace_seconds = 3;  // For a launcher to stop its ranks.
+    constexpr double give_up_seconds = 30;
+    if (reap()) send(SIGTERM);
+    for (const auto start = Steady::now(); reap(); nap()) {
+      if (seconds_since(start) > give_up_seconds) return false;
+      if (seconds_since(start) > grace_seconds) send(SIGKILL);
+    }
+    return true;
+  }
+
+  bool whole_tree = false;  ///< Otherwise only the command's process group is within reach.
+  pid_t command = 0;
+  std::optional<Ending> ending;  ///< The command's.
+};
+
+/// As it stands if the keeper is killed.
+struct KeeperReport {
+  Ending ending{128 + SIGKILL, SIGKILL};
+  int spawn_error = 0;
+  int interrupt = 0;
+  bool survivors = false;
+};
+
+/// The keeper's whole life. It also stops the trial if `parent` dies.
+KeeperReport keep_trial(const Invocation& invocation, const std::string& output,
+                        double timeout_seconds, pid_t parent) noexcept {
+  KeeperReport report;
+  TrialProcesses trial;
+  trial.whole_tree = adopt_orphans();
+  report.spawn_error = spawn(trial.command, invocation, output);
+  if (report.spawn_error != 0) return report;
+  bool timed_out = false;
+  for (const auto start = Steady::now(); trial.reap() && !trial.ending; nap()) {
+    if (interrupt() != 0 || ::getppid() != parent) break;
+    timed_out = timeout_seconds > 0 && seconds_since(start) > timeout_seconds;
+    if (timed_out) break;
+  }
+  report.survivors = !trial.stop();  // Whatever it left behind would slow the next run.
+  if (trial.ending) report.ending = *trial.ending;
+  report.ending.timed_out = timed_out;
+  report.interrupt = interrupt();
+  return report;
+}
+
 }  // namespace
 
 std::string Invocation::shell_line() const {
@@ -96,9 +173,9 @@ std::string Invocation::shell_line() const {
   for (const auto& [name, value] : variables) {
     (value ? line : unset).push_back(value ? name + '=' + shell_word(*value) : "-u " + name);
   }
-  if (!unset.empty()) line.insert(line.begin(), "env " + joined(unset, " "));
+  if (!unset.empty()) line.insert(line.begin(), "env " + detail::joined(unset, " "));
   for (const std::string& word : words) line.push_back(shell_word(word));
-  return joined(line, " ");
+  return detail::joined(line, " ");
 }
 
 void catch_interrupts() {
@@ -111,28 +188,40 @@ void catch_interrupts() {
 
 int interrupt() { return caught_signal; }
 
+// Each trial gets a keeper process of its own, whose descendants are exactly what the trial
+// started. This process may have other children, inherited from a shell that ran it with `exec`.
 Ending run_detached(const Invocation& invocation, const std::string& output,
                     double timeout_seconds) {
-  const pid_t child = spawn(invocation, output);
-  auto start = Steady::now();
-  std::optional<Ending> ending = wait_for(child, [&] {
-    return interrupt() != 0 || (timeout_seconds > 0 && seconds_since(start) > timeout_seconds);
-  });
-  const bool timed_out = !ending && interrupt() == 0;
-  if (!ending) {
-    constexpr double grace_seconds = 3;  // For a launcher to stop its ranks.
-    ::kill(-child, SIGTERM);
-    start = Steady::now();
-    ending = wait_for(child, [&] { return seconds_since(start) > grace_seconds; });
+  void* memory = ::mmap(nullptr, sizeof(KeeperReport), PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) refuse_to_run(invocation, errno);
+  auto* shared = new (memory) KeeperReport;
+  const pid_t parent = ::getpid();
+  const pid_t keeper = ::fork();
+  if (keeper == 0) {
+    *shared = keep_trial(invocation, output, timeout_seconds, parent);
+    ::_exit(0);
   }
-  ::kill(-child, SIGKILL);  // Whatever it left behind would slow the next run.
-  if (!ending) ending = wait_for(child);
-  ending->timed_out = timed_out;
-  return *ending;
+  if (keeper < 0) {
+    shared->spawn_error = errno;
+  } else if (!wait_for(keeper, [] { return interrupt() != 0; })) {
+    ::kill(keeper, SIGTERM);
+    wait_for(keeper);
+  }
+  const KeeperReport report = *shared;
+  ::munmap(memory, sizeof(KeeperReport));
+  if (interrupt() == 0) caught_signal = report.interrupt;
+  if (report.spawn_error != 0) refuse_to_run(invocation, report.spawn_error);
+  if (report.survivors)
+    say(fmt::format(
+        "a process that '{}' started cannot be killed, and may slow later runs. Stop it yourself",
+        invocation.words[0]));
+  return report.ending;
 }
 
 Ending run_attached(const Invocation& invocation) {
-  const pid_t child = spawn(invocation, "");
+  pid_t child = 0;
+  if (const int error = spawn(child, invocation, "")) refuse_to_run(invocation, error);
   if (const auto ending = wait_for(child, [] { return interrupt() != 0 && interrupt() != SIGINT; }))
     return *ending;
   ::kill(child, interrupt());

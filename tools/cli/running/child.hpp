@@ -28,8 +28,8 @@ void catch_interrupts();
 /// The signal that came, or 0.
 int interrupt();
 
-/// Its output goes to a file. It and all that it starts are stopped on an interrupt, or after
-/// `timeout_seconds` if that is above 0. Throws if it cannot be started.
+/// Its output goes to a file. It is stopped on an interrupt, or after `timeout_seconds` if that is
+/// above 0. Nothing that it starts outlives the call. Throws if it cannot be started.
 Ending run_detached(const Invocation& invocation, const std::string& output,
                     double timeout_seconds);
 
