@@ -120,6 +120,7 @@ inline Wiring wire(Options asked, const Build& build) {
   context.host = host_name();
   context.pid = process_id();
   context.local_ranks = settings.local_ranks;
+  context.launcher = unless_empty(settings.launcher);
   context.compiler = build.compiler;
   context.optimised = build.optimised;
   context.environment = thread_variables(environment);

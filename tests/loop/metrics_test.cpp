@@ -100,14 +100,15 @@ TEST_CASE_FIXTURE(Rig, "the summary lists each metric that ever was not finite")
   if (!quiet) CHECK_HAS(summary.findings[0].message, "eval/loss, loss became NaN");
 }
 
-TEST_CASE_FIXTURE(Rig, "pauses amid steps lie between warm-up and the last measured step") {
-  std::int64_t expected_ms = 4 + 8;
+TEST_CASE_FIXTURE(
+    Rig, "pauses amid steps reach from the last step of warm-up to the last measured one") {
+  std::int64_t expected_ms = 2 + 4 + 8;
   options.warmup_steps = 2;
   SUBCASE("with warm-up") {}
   SUBCASE("with a window across its end") { options.profile = "2:4"; }
   SUBCASE("without") {
     options.warmup_steps = 0;
-    expected_ms += 1 + 2;
+    expected_ms += 1;
   }
   open();
   take_pause(*this, "eval", 1ms);

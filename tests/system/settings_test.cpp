@@ -12,7 +12,9 @@ struct Settled {
   explicit Settled(const Variables& variables, const stepmeter::Options& asked = {}) {
     const stepmeter::detail::Environment environment{{variables.begin(), variables.end()}};
     stepmeter::detail::Warnings collected;
-    options = read_settings(asked, environment, collected).options;
+    const auto settings = read_settings(asked, environment, collected);
+    options = settings.options;
+    launcher = settings.launcher;
     for (const auto& finding : collected.findings()) warnings.push_back(finding.message);
   }
 
@@ -22,6 +24,7 @@ struct Settled {
   }
 
   stepmeter::Options options;
+  std::string launcher;
   Strings warnings;
 };
 
@@ -150,4 +153,11 @@ TEST_CASE("torchrun's default id, none, is no job id") {
                             {"TORCHELASTIC_RUN_ID", "none"},
                             {"TORCHELASTIC_RESTART_COUNT", "0"}};
   CHECK(Settled(variables).place() == "1/2 ");
+}
+
+TEST_CASE("the launcher is named only where it gave the job its id") {
+  Variables variables{{"SLURM_PROCID", "0"}, {"SLURM_STEP_NUM_TASKS", "2"}, {"SLURM_JOB_ID", "7"}};
+  CHECK(Settled(variables).launcher == "srun");
+  variables["STEPMETER_JOB"] = "mine";
+  CHECK(Settled(variables).launcher.empty());
 }

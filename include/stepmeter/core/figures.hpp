@@ -28,6 +28,19 @@ inline void add_sums(Figures& total, const Figures& part) {
   for (const auto& [name, counter] : part.counters) total.counters[name].total += counter.total;
 }
 
+/// Adds an interval to the sums of its run. Returns true if it has measured steps.
+inline bool add_interval(Summary& summary, const Interval& interval) {
+  add_to(summary.wall_samples, interval.samples);
+  if (interval.stage != Stage::measured || interval.steps == 0) return false;
+  add_sums(summary, interval);
+  return true;
+}
+
+/// Samples, or steps where no samples are counted.
+inline double work_of(const Figures& figures) noexcept {
+  return static_cast<double>(figures.samples > 0 ? figures.samples : figures.steps);
+}
+
 /// Whether the phase's time is also part of another's.
 template <class Total>
 bool is_nested(const ByName<Total>& phases, std::string_view name) {

@@ -71,6 +71,7 @@ struct Context {
   ByName<std::string> environment;     ///< The thread variables only.
   ByName<std::string> device;          ///< From `Options::device_events`: model, driver, memory.
   std::optional<std::int64_t> pid_namespace;  ///< Tells apart containers that use the same pid.
+  std::optional<std::string> launcher;        ///< Whose variables gave the job its id.
 };
 
 struct Run {
@@ -228,7 +229,7 @@ struct Summary : Figures {
   std::optional<Resources> resources;
   std::vector<Finding> findings;
   std::int64_t aborted_steps = 0;  ///< Of any stage.
-  /// The pauses from the end of warm-up to the end of the last measured step.
+  /// The pauses from the last step of warm-up to the end of the last measured step.
   std::optional<std::int64_t> paused_amid_steps_ns;
   std::vector<std::string> not_finite;  ///< Metrics that ever were so; a pause's as `pause/name`.
 };

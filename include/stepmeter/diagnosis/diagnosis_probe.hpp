@@ -4,6 +4,7 @@
 #include <functional>
 #include <utility>
 
+#include "stepmeter/core/figures.hpp"
 #include "stepmeter/core/series.hpp"
 #include "stepmeter/diagnosis/diagnose.hpp"
 #include "stepmeter/loop/interfaces.hpp"
@@ -28,10 +29,7 @@ class DiagnosisProbe final : public Probe {
       if (!is_finite(value)) course_.not_finite.try_emplace(name, interval.step);
     }
     if (interval.stage != Stage::measured) return;
-    paces_.next().merge(
-        {interval.step,
-         static_cast<double>(interval.samples > 0 ? interval.samples : interval.steps),
-         to_seconds(interval.batch_ns)});
+    paces_.next().merge({interval.step, work_of(interval), to_seconds(interval.batch_ns)});
   }
 
   void on_summary(Summary& summary) override {

@@ -50,7 +50,7 @@ class Books {
     for (auto& entry : transfers_.entries()) entry.value.revoke(step);
   }
 
-  /// All pause time up to the last stamp lies before the end of warm-up.
+  /// No other rank can have waited in a measured step for the pauses so far.
   void note_warmup() noexcept { paused_in_warmup_ns_ = ledger_.parts.paused; }
 
   void note_tick() noexcept { tally_.ticked = true; }
@@ -153,9 +153,7 @@ class Books {
 
  private:
   void add_to_summary() {
-    summary_.wall_samples += interval_.samples;
-    if (stage_ != Stage::measured) return;
-    add_sums(summary_, interval_);
+    if (!add_interval(summary_, interval_)) return;
     summary_.paused_amid_steps_ns = paused_by_last_step_ns_ - paused_in_warmup_ns_;
     if (options_.sync && histogram_.add(interval_.batch_ns / interval_.steps, interval_.steps)) {
       summary_.slowest_step = interval_.step;

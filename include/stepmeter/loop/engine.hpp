@@ -167,7 +167,7 @@ class Engine {
     ledger_.stamp();
     ledger_.set_paused(false);
     ranges_.end_pause();
-    if (schedule_.in_warmup(has(in_step) ? number_ : number_ + 1)) books_.note_warmup();
+    if (schedule_.in_warmup(number_ + 1)) books_.note_warmup();
     if (pause_ != nullptr) pause_->value.add(ledger_.parts.paused - paused_before_ns_);
   }
 
@@ -301,7 +301,7 @@ class Engine {
 
   void book_step(bool aborted, bool closes) noexcept {
     const std::int64_t work_ns = ledger_.stamp();
-    if (schedule_.in_warmup(number_)) books_.note_warmup();  // A pause may outlast the step.
+    if (schedule_.in_warmup(number_ + 1)) books_.note_warmup();  // A pause may outlast the step.
     nest_.end_all(number_, work_ns);
     if (closes && outlets_.sync) wait_for_device();
     if (samples_ < 0) {

@@ -41,8 +41,6 @@ class JsonWriter {
   }
 
   void value(bool flag) { out_ += flag ? "true" : "false"; }
-  void value(Stage stage) { text(to_string(stage)); }
-  void value(Status status) { text(to_string(status)); }
   void value(const std::string& string) { text(string); }
 
   void value(std::int64_t number) {
@@ -85,11 +83,16 @@ class JsonWriter {
     close('}');
   }
 
-  template <class Record, class = std::enable_if_t<std::is_class_v<Record>>>
-  void value(const Record& record) {
-    out_ += '{';
-    fields(record);
-    close('}');
+  /// A record, or an enum that has a `to_string`.
+  template <class Value, class = std::enable_if_t<std::is_class_v<Value> || std::is_enum_v<Value>>>
+  void value(const Value& item) {
+    if constexpr (std::is_enum_v<Value>) {
+      text(to_string(item));
+    } else {
+      out_ += '{';
+      fields(item);
+      close('}');
+    }
   }
 
   void text(std::string_view string) {

@@ -17,9 +17,11 @@ struct Launch {
   std::int64_t world_size = 1;
   std::string job;
   std::int64_t local_ranks = 1;
+  std::string_view launcher = {};
 };
 
 struct Launcher {
+  std::string_view name;
   const char* rank;
   const char* world_size;
   const char* job;
@@ -30,18 +32,16 @@ struct Launcher {
 // Slurm is last because the others inherit its per-node ranks when run under srun. SLURM_NTASKS
 // would not do: plain sbatch sets it for a lone process.
 constexpr std::array<Launcher, 5> launchers{{
-    {"RANK", "WORLD_SIZE", "TORCHELASTIC_RUN_ID", "TORCHELASTIC_RESTART_COUNT", "LOCAL_WORLD_SIZE"},
-    {"PADDLE_TRAINER_ID", "PADDLE_TRAINERS_NUM", "PADDLE_JOB_ID", "", "PADDLE_LOCAL_SIZE"},
-    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE", "",
+    {"torchrun", "RANK", "WORLD_SIZE", "TORCHELASTIC_RUN_ID", "TORCHELASTIC_RESTART_COUNT",
+     "LOCAL_WORLD_SIZE"},
+    {"paddle", "PADDLE_TRAINER_ID", "PADDLE_TRAINERS_NUM", "PADDLE_JOB_ID", "",
+     "PADDLE_LOCAL_SIZE"},
+    {"openmpi", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE", "",
      "OMPI_COMM_WORLD_LOCAL_SIZE"},
-    {"PMI_RANK", "PMI_SIZE", "", "", "MPI_LOCALNRANKS"},
-    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_JOB_ID", "SLURM_STEP_ID",
+    {"mpich", "PMI_RANK", "PMI_SIZE", "", "", "MPI_LOCALNRANKS"},
+    {"srun", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_JOB_ID", "SLURM_STEP_ID",
      "SLURM_STEP_TASKS_PER_NODE"},
 }};
-
-inline bool is_torchrun(const Launcher& launcher) noexcept {
-  return std::string_view(launcher.job) == "TORCHELASTIC_RUN_ID";
-}
 
 /// From a plain number, or from Slurm's list for all nodes, in which `2(x3),1` is 2, 2, 2 and 1.
 inline std::int64_t ranks_on_node(std::string_view list, std::int64_t node) {
@@ -74,7 +74,8 @@ inline Launch detect_launch(const Environment& environment, Warnings& warnings) 
     }
     Launch launch{*rank, *size, environment.get(launcher.job).value_or("")};
     // torchrun's default, which all jobs that were given no id share.
-    if (is_torchrun(launcher) && launch.job == "none") launch.job.clear();
+    if (launcher.name == "torchrun" && launch.job == "none") launch.job.clear();
+    launch.launcher = launcher.name;
     const auto part = environment.get(launcher.job_part);
     if (!launch.job.empty() && part) launch.job += '.' + *part;
     launch.local_ranks =

@@ -25,6 +25,7 @@ struct Settings {
   bool rank_profiles = true;
   std::int64_t local_ranks = 1;
   std::vector<std::string> quiet;
+  std::string launcher;  ///< That gave the job its id; empty if none did.
 };
 
 inline std::optional<bool> parse_switch(std::string_view text) {
@@ -65,7 +66,8 @@ class SettingsReader {
     WindowPlan plan = read_windows();
     const bool rank_profiles = read_profile_ranks();
     std::vector<std::string> quiet = read_quiet();
-    return {std::move(options_), std::move(plan), rank_profiles, local_ranks_, std::move(quiet)};
+    return {std::move(options_), std::move(plan),  rank_profiles,
+            local_ranks_,        std::move(quiet), launcher_};
   }
 
  private:
@@ -154,6 +156,7 @@ class SettingsReader {
     options_.world_size = size;
     options_.job =
         variable("STEPMETER_JOB").value_or(options_.job.empty() ? launch.job : options_.job);
+    if (!launch.job.empty() && options_.job == launch.job) launcher_ = launch.launcher;
   }
 
   void read_device() {
@@ -274,6 +277,7 @@ class SettingsReader {
   Options options_;
   Options defaults_;
   std::int64_t local_ranks_ = 1;
+  std::string launcher_;
   const Environment& environment_;
   Warnings& warnings_;
 };
