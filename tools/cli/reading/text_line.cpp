@@ -9,22 +9,6 @@
 namespace stepmeter::cli {
 namespace {
 
-bool same_word(std::string_view word, std::string_view lower_case) {
-  return std::equal(word.begin(), word.end(), lower_case.begin(), lower_case.end(),
-                    [](char left, char right) { return (left | 0x20) == right; });
-}
-
-bool is_any_word(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::any_of(words.begin(), words.end(),
-                     [word](std::string_view each) { return same_word(word, each); });
-}
-
-std::string_view leading_letters(std::string_view text) {
-  std::size_t size = 0;
-  while (size < text.size() && is_letter(text[size])) ++size;
-  return text.substr(0, size);
-}
-
 std::size_t digits_at(std::string_view text, std::size_t at) {
   std::size_t end = at;
   while (end < text.size() && is_digit(text[end])) ++end;

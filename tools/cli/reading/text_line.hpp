@@ -1,9 +1,11 @@
 // Finds keywords, numbers and marks in one line of a text log.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,6 +24,23 @@ inline bool in_name(char each) {
 inline std::string_view skip_blanks(std::string_view text) {
   while (!text.empty() && is_blank(text[0])) text.remove_prefix(1);
   return text;
+}
+
+/// For words of letters, in either case.
+inline bool same_word(std::string_view word, std::string_view lower_case) {
+  return std::equal(word.begin(), word.end(), lower_case.begin(), lower_case.end(),
+                    [](char left, char right) { return (left | 0x20) == right; });
+}
+
+inline bool is_any_word(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::any_of(words.begin(), words.end(),
+                     [word](std::string_view each) { return same_word(word, each); });
+}
+
+inline std::string_view leading_letters(std::string_view text) {
+  std::size_t size = 0;
+  while (size < text.size() && is_letter(text[size])) ++size;
+  return text.substr(0, size);
 }
 
 /// Up to the first blank after any leading ones.

@@ -1,54 +1,36 @@
 // Makes a run out of the training lines of a text log.
 #pragma once
 
-#include <cstdint>
 #include <optional>
-#include <string>
 #include <string_view>
 
 #include "model/job.hpp"
 #include "reading/line_reader.hpp"
+#include "reading/text_options.hpp"
+#include "reading/text_reading.hpp"
 
 namespace stepmeter::cli {
 
+/// With no keyword or unit it reads by `ips:`, and by `avg_ips:` until that has found a record.
 class TextLog {
  public:
-  TextLog(const LineReader& lines, std::string keyword, std::int64_t skip, const std::string& loss);
+  TextLog(const LineReader& lines, const TextOptions& options);
 
-  void take(std::string_view line);
-  [[nodiscard]] bool empty() const { return records_ == 0 && problem_.empty(); }
+  /// `line` is as `LineReader::each_line` gives it.
+  void take(std::string_view line) {
+    first_choice_.take(line);
+    if (second_choice_ && !first_choice_.has_training()) second_choice_->take(line);
+  }
 
-  /// Throws for a number that was ambiguous: until now, the file might have turned out to be JSON.
+  /// No line so far looked like a record. One that is refused, or is of evaluation, does.
+  [[nodiscard]] bool empty() const;
+
+  /// Only this throws `BadInput`: until now, the file might have turned out to be JSON.
   Job finish() &&;
 
  private:
-  struct Cost {
-    void add(std::string_view line, std::string_view key);
-
-    Mean seconds;
-    std::size_t last_place = 0;  ///< A log's lines are alike, so the search starts here.
-  };
-
-  void take_title(std::string_view title);
-  void take_record(std::string_view line, double ips);
-  void take_loss(std::string_view line, Stretch& stretch);
-
-  const LineReader& lines_;
-  std::string keyword_;
-  std::int64_t skip_;
-  std::string loss_name_;
-  std::string loss_key_;
-  std::string quoted_loss_key_;
-  Job job_;
-  std::string problem_;
-  std::int64_t records_ = 0;
-  std::int64_t not_positive_ = 0;
-  std::int64_t titles_ = 0;
-  bool text_followed_ = false;  ///< After the number, in the last record.
-  std::optional<double> last_loss_;
-  Mean seconds_;  ///< Per sample.
-  Cost reader_cost_;
-  Cost batch_cost_;
+  TextReading first_choice_;
+  std::optional<TextReading> second_choice_;
 };
 
 }  // namespace stepmeter::cli

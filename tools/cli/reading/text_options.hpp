@@ -10,6 +10,8 @@ struct TextOptions {
   std::string keyword;  ///< Empty: `ips:`, then `avg_ips:`.
   std::int64_t skip = 2;
   std::string loss = "loss";
+  std::string unit;       ///< The word after the number. If it is set, `keyword` is not used.
+  std::string time_unit;  ///< Of a time that has none in the log; empty if it is not known.
 };
 
 }  // namespace stepmeter::cli
