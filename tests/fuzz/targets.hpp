@@ -7,13 +7,13 @@
 #include <string>
 #include <string_view>
 
-#include "model/ranks.hpp"
-#include "reading/saved_summary.hpp"
+#include "reading/inputs.hpp"
 #include "reading/tipc_records.hpp"
 #include "views/comparison_view.hpp"
 #include "views/exports.hpp"
 #include "views/job_view.hpp"
 #include "views/page.hpp"
+#include "views/saved_summary.hpp"
 
 namespace fuzz {
 

@@ -14,7 +14,7 @@ void add_findings(Job& job) {
     if (stretch.warmup || stretch.profiled) continue;
     course.paces.push_back({stretch.step, stretch.work * scale, stretch.seconds * scale});
   }
-  for (const std::string& name : job.not_finite) course.not_finite[name];
+  for (const std::string& name : job.summary.not_finite) course.not_finite[name];
   detail::update_context(job.run.context, job.summary);
   detail::diagnose(job.run, course, job.summary);
 }

@@ -1,13 +1,13 @@
-// What the commands work on: one run of a program, with all its ranks.
+// A job: the runs that worked together. Every command works on jobs, and each is one sample.
 #pragma once
 
 #include <cstdint>
+#include <list>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "model/timeline.hpp"
-#include "outcome.hpp"
+#include "model/run.hpp"
 #include "stepmeter/output/log_keys.hpp"
 
 namespace stepmeter::cli {
@@ -35,40 +35,62 @@ struct RankFigures {
   }
 };
 
-/// Until ranks are merged, each is a job of its own. Its keys are those of `summary --json`.
-struct Job {
-  Run run;  ///< Of its lowest rank.
-  Summary summary;
+/// What a run is known by when it comes again. What is not known of it matches anything.
+struct RunIdentity {
+  std::string run;
+  std::int64_t rank = 0;
+  std::optional<std::string> started;
+  std::optional<std::int64_t> checksum;  ///< Of its figures, once it has finished.
+
+  template <class Self, class Field>
+  static void each(Self& self, Field& field) {
+    field("run", self.run);
+    field("rank", self.rank);
+    field("started", self.started);
+    field("checksum", self.checksum);
+  }
+};
+
+/// Small enough to pass unchanged through a tool that reads all numbers as doubles.
+std::int64_t checksum_of(const Figures& figures);
+
+/// The tag that holds the setting of a sweep's run.
+constexpr const char* sweep_tag = "sweep";
+
+/// What `sweep` made of one run of one setting.
+struct Trial {
+  std::string sweep;       ///< The same for all trials of one sweep.
+  std::int64_t index = 0;  ///< Of the setting, in the grid.
+  std::string setting;
+  std::string metric;
+  std::string failure;  ///< Empty if the trial counts.
+
+  template <class Self, class Field>
+  static void each(Self& self, Field& field) {
+    field("sweep", self.sweep);
+    field("index", self.index);
+    field("setting", self.setting);
+    field("metric", self.metric);
+    field("failure", self.failure);
+  }
+};
+
+/// Its figures are those of all its runs; its record, file and timeline are its lowest rank's.
+/// Its keys are those of `summary --json`.
+struct Job : LoggedRun {
   std::int64_t ranks = 1;
-  std::vector<RankFigures> by_rank;     ///< Empty for a world size of 1.
-  std::string source;                   ///< The file of its lowest rank.
-  std::optional<std::int64_t> records;  ///< Set for a text log only.
-  ByName<double> tail_metrics;
-  Strings not_finite;      ///< The metrics that were at any time not finite.
-  Strings notes;           ///< What a reader of its figures must know, such as a missing rank.
-  Timeline timeline;       ///< Of rank 0.
-  bool recovered = false;  ///< Its figures come from intervals, for want of a summary.
+  std::vector<RankFigures> by_rank;  ///< Empty for a world size of 1.
+  /// The first release saved only that of the lowest rank, and a piped text log may have none.
+  std::vector<RunIdentity> members;
+  std::optional<double> batch_size;  ///< Of one meter's measured step; empty for a text log.
+  double aborted_share = 0;          ///< Of the steps, in the run that aborted most.
+  std::optional<Trial> trial;
+  bool saved = false;  ///< It comes from a saved summary.
 
-  [[nodiscard]] bool from_text() const { return records.has_value(); }
-  [[nodiscard]] bool measured() const { return summary.steps > 0 || summary.ips; }
-
-  /// Why its figures cannot be relied on; empty if they can.
-  [[nodiscard]] std::string flaw() const {
-    if (from_text() && !measured()) return *records == 0 ? "has no records" : "has too few records";
-    if (summary.status != Status::ok) return std::string("has status ") + to_string(summary.status);
-    return measured() ? "" : "has no measured step after its warm-up";
-  }
-
-  /// Of the step time.
-  [[nodiscard]] std::optional<double> reader_share() const {
-    if (!summary.reader_cost || !summary.batch_cost) return std::nullopt;
-    return ratio(*summary.reader_cost, *summary.batch_cost);
-  }
-
-  void note_not_finite(const std::string& name) {
-    if (std::find(not_finite.begin(), not_finite.end(), name) == not_finite.end()) {
-      not_finite.push_back(name);
-    }
+  [[nodiscard]] bool saved_by_first_release() const { return tail_basis == TailBasis::rank_0; }
+  /// More than `ranks` where threads had meters of their own.
+  [[nodiscard]] std::int64_t meters() const {
+    return std::max(ranks, static_cast<std::int64_t>(members.size()));
   }
 
   template <class Self, class Field>
@@ -80,12 +102,18 @@ struct Job {
     field("records", self.records);
     detail::Keys<Summary>::each(self.summary, field);
     field("tail_metrics", self.tail_metrics);
-    field("not_finite", self.not_finite);
     field("by_rank", self.by_rank);
     field("notes", self.notes);
+    field("batch_size", self.batch_size);
+    field("aborted_share", self.aborted_share);
+    field("members", self.members);
+    field("tail_metrics_of", self.tail_basis);
+    field("first_release", self.first_release);
+    field("trial", self.trial);
   }
 };
 
-using Jobs = std::vector<Job>;
+/// A list, because jobs are large and are sorted, dropped and pointed to.
+using Jobs = std::list<Job>;
 
 }  // namespace stepmeter::cli

@@ -1,7 +1,10 @@
+#include "model/merging.hpp"
+
 #include <algorithm>
+#include <array>
+#include <iterator>
 #include <map>
 
-#include "model/ranks.hpp"
 #include "stepmeter/core/figures.hpp"
 #include "stepmeter/core/histogram.hpp"
 #include "stepmeter/diagnosis/diagnose.hpp"
@@ -10,35 +13,65 @@
 namespace stepmeter::cli {
 namespace {
 
+constexpr std::array bad_to_worst{Status::interrupted, Status::failed, Status::incomplete};
+
+/// The runs that took measured steps.
 using Workers = std::vector<const Job*>;
 
+Workers workers_among(const Runs& runs) {
+  Workers workers;
+  std::copy_if(runs.begin(), runs.end(), std::back_inserter(workers),
+               [](const Job* run) { return run->summary.steps > 0; });
+  return workers;
+}
+
+/// A pause after a run's last measured step kept nobody waiting.
+std::int64_t paused_amid_steps_ns(const Job& run) {
+  return run.summary.paused_amid_steps_ns.value_or(run.summary.time_ns.paused);
+}
+
 /// While one rank evaluates, the others wait inside a step, so no rank's own time will do.
-std::int64_t job_time_ns(const Workers& workers) {
+template <class Paused, class Late>
+std::int64_t job_time_ns(const Workers& workers, Paused paused_ns, Late late_ns) {
   std::int64_t longest = 0;
   std::int64_t longest_paused = 0;
   for (const Job* worker : workers) {
     std::int64_t total = worker->summary.batch_ns;
-    add_to(total, worker->summary.time_ns.paused);
+    add_to(total, paused_ns(*worker));
+    add_to(total, late_ns(*worker));
     longest = std::max(longest, total);
-    longest_paused = std::max(longest_paused, worker->summary.time_ns.paused);
+    longest_paused = std::max(longest_paused, paused_ns(*worker));
   }
   return longest - longest_paused;
 }
 
-/// Work is summed over the replicas, and the parts of a step are the ranks' means.
-void merge_figures(Figures& figures, const Workers& workers, const RunOptions& options) {
+std::int64_t on_time(const Job& /*run*/) { return 0; }
+
+/// How the work of several runs adds up.
+struct Sharing {
+  std::int64_t replicas = 1;  ///< So many see the same samples.
+  std::int64_t devices = 1;   ///< Each with `peak_flops`.
+};
+
+/// Work is summed over the replicas, and the parts of a step are the runs' means.
+void merge_figures(Job& job, const Workers& workers, std::int64_t time_ns, Sharing sharing) {
   Figures sums;
   std::int64_t steps = 0;
+  Mean batch_size;
   for (const Job* worker : workers) {
     detail::add_sums(sums, worker->summary);
     steps = std::max(steps, worker->summary.steps);
+    const auto weight = static_cast<double>(worker->summary.steps);
+    batch_size.add({worker->batch_size.value_or(0) * weight, weight});
   }
+  job.batch_size = batch_size.value();
   const auto count = static_cast<std::int64_t>(workers.size());
-  const auto replicas = static_cast<double>(options.ranks_per_replica);
+  const auto replicas = static_cast<double>(sharing.replicas);
+  Figures& figures = job.summary;
   figures = sums;
   figures.steps = steps;
-  figures.samples /= options.ranks_per_replica;
-  figures.batch_ns = job_time_ns(workers);
+  figures.samples /= sharing.replicas;
+  figures.batch_ns = time_ns;
   figures.sync_ns /= count;
   if (figures.reader_ns) *figures.reader_ns /= count;
   for (auto& phase : figures.phases)
@@ -46,10 +79,11 @@ void merge_figures(Figures& figures, const Workers& workers, const RunOptions& o
   for (auto& counter : figures.counters) counter.second.total /= replicas;
   detail::derive_rates(figures, RunOptions{});
   figures.ips = per_second(static_cast<double>(sums.samples) / replicas, figures.batch_ns);
+  const RunOptions& options = job.run.options;
   if (!figures.ips || !options.flops_per_sample) return;
   figures.flops_per_second = *figures.ips * replicas * *options.flops_per_sample;
-  figures.mfu =
-      ratio(*figures.flops_per_second, options.peak_flops.value_or(0) * static_cast<double>(count));
+  figures.mfu = ratio(*figures.flops_per_second,
+                      options.peak_flops.value_or(0) * static_cast<double>(sharing.devices));
 }
 
 void merge_step_times(Summary& merged, const Workers& workers) {
@@ -76,7 +110,7 @@ void merge_step_times(Summary& merged, const Workers& workers) {
 }
 
 /// The wall time and its parts are those of the rank that ran longest.
-void merge_wall_time(Summary& merged, const Workers& workers, const RunOptions& options) {
+void merge_wall_time(Summary& merged, const Workers& workers, std::int64_t replicas) {
   for (const Job* worker : workers) {
     const Summary& rank = worker->summary;
     add_to(merged.wall_samples, rank.wall_samples);
@@ -84,16 +118,15 @@ void merge_wall_time(Summary& merged, const Workers& workers, const RunOptions& 
     merged.wall_ns = rank.wall_ns;
     merged.time_ns = rank.time_ns;
   }
-  merged.wall_samples /= options.ranks_per_replica;
+  merged.wall_samples /= replicas;
   merged.wall_ips = per_second(merged.wall_samples, merged.wall_ns);
 }
 
 /// A metric or a finding comes from the lowest rank that has it, and a pause from the longest.
-void merge_named(Job& job, const Job& rank) {
+void merge_named(Job& job, const Job& rank, const std::string& label) {
   Summary& merged = job.summary;
   merged.metrics.insert(rank.summary.metrics.begin(), rank.summary.metrics.end());
-  for (const auto& [name, value] : rank.summary.metrics) job.tail_metrics.emplace(name, value);
-  for (const std::string& name : rank.not_finite) job.note_not_finite(name);
+  for (const std::string& name : rank.summary.not_finite) job.note_not_finite(name);
   for (const auto& [name, pause] : rank.summary.pauses) {
     PauseTotal& total = merged.pauses[name];
     total.metrics.insert(pause.metrics.begin(), pause.metrics.end());
@@ -104,8 +137,7 @@ void merge_named(Job& job, const Job& rank) {
   for (const Finding& finding : rank.summary.findings) {
     const auto same = [&](const Finding& other) { return other.id == finding.id; };
     if (std::any_of(merged.findings.begin(), merged.findings.end(), same)) continue;
-    merged.findings.push_back(
-        {finding.id, fmt::format("rank {}: {}", rank.run.rank, finding.message)});
+    merged.findings.push_back({finding.id, label + finding.message});
   }
 }
 
@@ -118,21 +150,21 @@ std::string listed(const std::vector<std::int64_t>& ranks, std::int64_t count) {
   return (count == 1 ? "rank " : "ranks ") + joined(shown);
 }
 
-void merge_status(Job& job, const Jobs& ranks) {
+void merge_status(Job& job, const Runs& ranks) {
   std::map<Status, std::vector<std::int64_t>> by_status;
   std::vector<std::int64_t> missing;
   std::int64_t expected = 0;
   const auto miss_up_to = [&](std::int64_t end) {
     for (; expected < end && missing.size() < 8; ++expected) missing.push_back(expected);
   };
-  for (const Job& rank : ranks) {
-    by_status[rank.summary.status].push_back(rank.run.rank);
-    miss_up_to(rank.run.rank);
-    expected = rank.run.rank;
+  for (const Job* rank : ranks) {
+    by_status[rank->summary.status].push_back(rank->run.rank);
+    miss_up_to(rank->run.rank);
+    expected = rank->run.rank;
     add_to(expected, 1);
   }
   miss_up_to(job.run.world_size);
-  for (const Status status : {Status::interrupted, Status::failed, Status::incomplete}) {
+  for (const Status status : bad_to_worst) {
     const std::vector<std::int64_t>& which = by_status[status];
     if (which.empty()) continue;
     job.summary.status = status;
@@ -169,32 +201,109 @@ RankFigures figures_of(const Job& rank) {
           summary.transfers.empty() ? std::nullopt : std::optional(detail::own_cost(summary, 0))};
 }
 
-}  // namespace
-
-Job merge_ranks(Jobs ranks) {
-  Job job;
-  job.run = ranks[0].run;
-  job.source = ranks[0].source;
-  job.tail_metrics = ranks[0].tail_metrics;
-  job.timeline = std::move(ranks[0].timeline);
-  job.ranks = static_cast<std::int64_t>(ranks.size());
-  Workers workers;
-  for (const Job& rank : ranks) {
-    if (rank.summary.steps > 0) workers.push_back(&rank);
-    job.by_rank.push_back(figures_of(rank));
-    job.recovered = job.recovered || rank.recovered;
-    merge_named(job, rank);
+/// Each metric's mean over the runs that have it.
+template <class Get>
+ByName<double> mean_metrics(const Runs& runs, Get metrics_of) {
+  ByName<Mean> sums;
+  for (const Job* run : runs) {
+    for (const auto& [name, value] : metrics_of(*run)) sums[name].add({value, 1});
   }
-  merge_status(job, ranks);
+  return values_of(sums);
+}
+
+/// All that threads and ranks merge alike, but for the figures of the steps.
+template <class Label>
+Job merge_common(const Runs& runs, const Workers& workers, Label label_of) {
+  Job job;
+  job.run = runs[0]->run;
+  job.source = runs[0]->source;
+  job.start_seconds = runs[0]->start_seconds;
+  job.nameless = runs[0]->nameless;
+  job.saved = runs[0]->saved;
+  job.timeline = std::move(runs[0]->timeline);
+  job.tail_metrics = mean_metrics(runs, [](const Job& run) { return run.tail_metrics; });
+  job.tail_basis = TailBasis::steps;
+  for (const Job* run : runs) {
+    job.members.insert(job.members.end(), run->members.begin(), run->members.end());
+    job.recovered = job.recovered || run->recovered;
+    job.tail_basis = std::max(job.tail_basis, run->tail_basis);
+    job.aborted_share = std::max(job.aborted_share, run->aborted_share);
+    job.summary.aborted_steps = std::max(job.summary.aborted_steps, run->summary.aborted_steps);
+    merge_named(job, *run, label_of(*run));
+  }
   if (workers.empty()) return job;
   job.run.options = workers[0]->run.options;
   job.summary.resources = workers[0]->summary.resources;
   job.summary.transfers = workers[0]->summary.transfers;
   job.summary.device = workers[0]->summary.device;
-  find_straggler(job, workers);
-  merge_figures(job.summary, workers, job.run.options);
+  for (const Job* worker : workers) {
+    job.summary.paused_amid_steps_ns =
+        std::max(job.summary.paused_amid_steps_ns.value_or(0), paused_amid_steps_ns(*worker));
+  }
   merge_step_times(job.summary, workers);
-  merge_wall_time(job.summary, workers, job.run.options);
+  return job;
+}
+
+}  // namespace
+
+Job merge_threads(const Runs& meters) {
+  const Workers workers = workers_among(meters);
+  Job job = merge_common(meters, workers, [](const Job& /*meter*/) { return std::string(); });
+  job.first_release.tail_metrics =
+      mean_metrics(meters, [](const Job& meter) { return meter.first_release.tail_metrics; });
+  for (const Status status : bad_to_worst) {
+    const auto count = std::count_if(meters.begin(), meters.end(), [&](const Job* meter) {
+      return meter->summary.status == status;
+    });
+    if (count == 0) continue;
+    job.summary.status = status;
+    job.notes.push_back(
+        fmt::format("Status {} in {} of {} meters", to_string(status), count, meters.size()));
+  }
+  if (workers.empty()) return job;
+
+  // Meters of one process share a clock, so it shows if some began their work much later.
+  const auto late_ns = [&](const Job& meter) {
+    const double seconds = meter.start_seconds - workers[0]->start_seconds;
+    return static_cast<std::int64_t>(std::min(seconds, 1e9) * detail::ns_per_second);
+  };
+  const std::int64_t together_ns = job_time_ns(workers, paused_amid_steps_ns, on_time);
+  const std::int64_t staggered_ns = job_time_ns(workers, paused_amid_steps_ns, late_ns);
+  const bool staggered = staggered_ns - together_ns > together_ns / 20;
+  merge_figures(job, workers, staggered ? staggered_ns : together_ns, {});
+  merge_wall_time(job.summary, workers, 1);
+  if (staggered) {
+    Summary& summary = job.summary;
+    add_to(summary.wall_ns, staggered_ns - together_ns);
+    add_to(summary.time_ns.measured, staggered_ns - together_ns);
+    summary.wall_ips = per_second(summary.wall_samples, summary.wall_ns);
+  }
+  job.first_release.batch_ns = job.summary.batch_ns;
+  return job;
+}
+
+Job merge_ranks(Runs ranks) {
+  std::sort(ranks.begin(), ranks.end(),
+            [](const Job* left, const Job* right) { return left->run.rank < right->run.rank; });
+  const Workers workers = workers_among(ranks);
+  Job job = merge_common(ranks, workers,
+                         [](const Job& rank) { return fmt::format("rank {}: ", rank.run.rank); });
+  job.ranks = static_cast<std::int64_t>(ranks.size());
+  if (ranks[0]->run.rank == 0) job.first_release = ranks[0]->first_release;
+  for (const Job* rank : ranks) {
+    job.by_rank.push_back(figures_of(*rank));
+    for (const auto& metric : last_metrics(rank->summary))
+      job.first_release.tail_metrics.insert(metric);
+  }
+  merge_status(job, ranks);
+  if (workers.empty()) return job;
+  find_straggler(job, workers);
+  const std::int64_t replicas = job.run.options.ranks_per_replica;
+  merge_figures(job, workers, job_time_ns(workers, paused_amid_steps_ns, on_time),
+                {replicas, static_cast<std::int64_t>(workers.size())});
+  merge_wall_time(job.summary, workers, replicas);
+  job.first_release.batch_ns = job_time_ns(
+      workers, [](const Job& rank) { return rank.summary.time_ns.paused; }, on_time);
   return job;
 }
 

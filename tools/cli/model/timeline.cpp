@@ -7,6 +7,8 @@ namespace {
 
 constexpr std::int64_t most_stretches = 512;
 
+}  // namespace
+
 ByName<double> values_of(const ByName<Mean>& means) {
   ByName<double> values;
   for (const auto& [name, mean] : means) {
@@ -14,8 +16,6 @@ ByName<double> values_of(const ByName<Mean>& means) {
   }
   return values;
 }
-
-}  // namespace
 
 void Stretch::note_metric(std::string_view name, const MetricSums& sums) {
   auto found = metrics.find(name);

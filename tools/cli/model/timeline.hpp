@@ -23,6 +23,9 @@ struct Mean {
   [[nodiscard]] std::optional<double> value() const { return ratio(sum, count); }
 };
 
+/// Those that have a value.
+ByName<double> values_of(const ByName<Mean>& means);
+
 /// The finite values of one metric in some intervals.
 struct MetricSums {
   Mean over_steps;

@@ -1,144 +1,153 @@
 #include "reading/inputs.hpp"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <filesystem>
-#include <iterator>
+#include <list>
+#include <set>
 
-#include "reading/json_logs.hpp"
-#include "reading/saved_summary.hpp"
-#include "reading/text_log.hpp"
-#include "stepmeter/system/process.hpp"
+#include "model/jobs.hpp"
+#include "reading/folder.hpp"
+#include "reading/log_file.hpp"
 
 namespace stepmeter::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// What lies beside logs in a results folder.
-bool is_never_a_log(const fs::path& path) {
-  return is_one_of(
-      lower(path.extension().string()),
-      {".html",   ".xml",      ".csv",    ".tsv",         ".md",    ".png", ".svg",  ".pdf",
-       ".sqlite", ".nsys-rep", ".qdstrm", ".ncu-rep",     ".trace", ".pt",  ".pth",  ".bin",
-       ".ckpt",   ".pdparams", ".pdopt",  ".safetensors", ".sh",    ".py",  ".yaml", ".yml"});
+/// With what rotation or compression adds to it, as in `run.jsonl.2.gz`.
+bool is_named(const fs::path& path, std::initializer_list<std::string_view> extensions) {
+  const std::string name = lower(path.filename().string());
+  const auto parts = split(name, '.');
+  return std::any_of(parts.begin() + 1, parts.end(), [&](std::string_view part) {
+    return is_one_of(part.substr(0, part.find('-')), extensions);
+  });
 }
 
-Strings files_in(const std::string& folder) {
-  Strings files;
-  for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
-    if (starts_with(entry->path().filename().string(), ".")) {
-      entry.disable_recursion_pending();
-    } else if (entry->is_regular_file() && !is_never_a_log(entry->path())) {
-      files.push_back(entry->path().string());
-    }
+/// Rotation leaves an empty file beside the one that it filled, such as `run.jsonl.1`.
+bool was_rotated(const std::string& path, const Strings& sorted_files) {
+  for (auto next = std::upper_bound(sorted_files.begin(), sorted_files.end(), path);
+       next != sorted_files.end() && starts_with(*next, path); ++next) {
+    const std::string_view added = std::string_view(*next).substr(path.size());
+    if (added.size() > 1 && added.find_first_not_of("0123456789.-_") == std::string_view::npos)
+      return true;
   }
-  std::sort(files.begin(), files.end());
-  return files;
+  return false;
 }
 
-/// A text log has no start time that we can read, so its file's time puts it in order.
-std::string time_of_file(const std::string& path) {
-  struct stat status {};
-  if (path == "-" || ::stat(path.c_str(), &status) != 0) return "";
-  return detail::rfc3339(std::chrono::system_clock::from_time_t(status.st_mtime));
-}
-
+/// Owns all that has been read, until the jobs are formed.
 class InputReader {
  public:
-  explicit InputReader(const TextOptions& options) : options_(options) {}
+  InputReader(const TextOptions& options, Needs needs)
+      : options_(options), json_(needs.tail_metrics) {}
 
   void read_path(const std::string& path) {
     if (path != "-" && fs::is_directory(path)) return read_folder(path);
-    if (auto text = read_file(path)) inputs_.whole.push_back(std::move(*text));
+    LogFile file = read_log_file(path, false, options_, json_);
+    use(file);
   }
 
-  Inputs finish() && {
-    for (const std::string& path : json_.begin_second_pass()) {
-      LineReader lines(path);
-      RecordScanner records(lines, json_);
-      for (auto block = lines.next_block(); !block.empty(); block = lines.next_block()) {
-        lines.each_line(block, [&](std::string_view line) { records.take(line); });
-      }
-      records.report_damage();
-    }
-    inputs_.ranks = std::move(json_).finish();
-    return std::move(inputs_);
+  Jobs finish() && {
+    jobs_.splice(jobs_.end(), std::move(json_).finish());
+    return std::move(jobs_);
   }
 
  private:
-  /// A log with no record is a run that died early, and must not vanish from a gate. Beside JSON
-  /// logs, though, text is the same runs' console output.
+  using Kind = LogFile::Kind;
+
+  void use(LogFile& file) {
+    if (!file.problem.empty()) throw BadInput(file.problem);
+    jobs_.splice(jobs_.end(), file.saved);
+    jobs_.splice(jobs_.end(), file.text);
+  }
+
+  /// Beside JSON logs, or the result of a sweep's trial, text is the same runs' console output.
   void read_folder(const std::string& folder) {
-    const std::size_t json_before = json_files_;
-    const std::size_t whole_before = inputs_.whole.size();
-    Jobs texts;
-    for (const std::string& file : files_in(folder)) {
-      if (auto text = read_file(file)) texts.push_back(std::move(*text));
+    const std::size_t jobs_before = jobs_.size();
+    const Strings paths = files_in(folder);
+    bool has_records = false;
+    std::set<fs::path> trials;
+    std::list<LogFile> others;
+    for (const std::string& path : paths) {
+      LogFile file = read_log_file(path, true, options_, json_);
+      has_records = has_records || file.kind == Kind::records;
+      if (!file.saved.empty() && file.saved.front().trial)
+        trials.insert(fs::path(path).parent_path());
+      if (file.kind == Kind::records || file.kind == Kind::saved) {
+        use(file);
+      } else if (file.kind != Kind::other_json &&
+                 (file.kind != Kind::empty || !was_rotated(path, paths))) {
+        if (file.kind != Kind::text && !is_named(path, {"jsonl", "log"})) file.text.clear();
+        others.push_back(std::move(file));
+      }
     }
-    const bool has_json = json_files_ > json_before;
     std::size_t left_out = 0;
-    for (Job& text : texts) {
-      const fs::path extension = fs::path(text.source).extension();
-      if (extension == ".jsonl" || (!has_json && (text.records > 0 || extension == ".log"))) {
-        inputs_.whole.push_back(std::move(text));
-      } else if (text.records > 0) {
+    for (LogFile& file : others) {
+      if (file.kind == Kind::text && trials.count(fs::path(file.path).parent_path()) != 0) continue;
+      if (counts_as_run(file, !has_records && trials.empty())) {
+        use(file);
+      } else if (file.kind == Kind::text) {
         ++left_out;
+      } else if (!file.problem.empty() && may_be_log(file.path)) {
+        say(file.problem + ". The file is passed over");
       }
     }
     if (left_out > 0) {
       say(fmt::format("{}: only its JSON logs are used, not its {}; name a text log to read it",
                       folder, counted(left_out, "text log")));
     }
-    if (!has_json && inputs_.whole.size() == whole_before)
-      say(folder + ": the folder holds no log");
+    if (!has_records && jobs_.size() == jobs_before) say(folder + ": the folder holds no log");
   }
 
-  /// Returns the run of a text log.
-  std::optional<Job> read_file(const std::string& path) {
-    LineReader lines(path);
-    std::string_view block = lines.next_block();
-    if (is_saved_summary(block)) {
-      for (Job& job : read_saved_summary(lines, block)) inputs_.whole.push_back(std::move(job));
-      return std::nullopt;
+  /// A log with no record is a run that died early, and one that cannot be read may hide such a
+  /// run. Neither must vanish from a gate.
+  static bool counts_as_run(const LogFile& file, bool text_counts) {
+    const fs::path extension = fs::path(file.path).extension();
+    switch (file.kind) {
+      case Kind::reformatted: return true;
+      case Kind::text: return text_counts || extension == ".jsonl";
+      case Kind::unreadable:
+        return is_named(file.path, {"jsonl"}) || (text_counts && is_named(file.path, {"log"}));
+      case Kind::long_line: return text_counts && extension == ".log";
+      default: return extension == ".jsonl" || (text_counts && extension == ".log");
     }
-    json_.begin_file(lines.name(), path != "-" && fs::is_regular_file(path));
-    RecordScanner records(lines, json_);
-    const bool by_default = options_.keyword.empty();
-    TextLog text(lines, by_default ? "ips:" : options_.keyword, options_.skip, options_.loss);
-    TextLog second_choice(lines, "avg_ips:", options_.skip, options_.loss);
-    for (; !block.empty(); block = lines.next_block()) {
-      const bool search = records.found_any() || RecordScanner::may_hold_records(block);
-      lines.each_line(block, [&](std::string_view line) {
-        if (search) records.take(line);
-        if (records.found_any()) return;
-        text.take(line);
-        if (by_default && text.empty()) second_choice.take(line);
-      });
-    }
-    records.report_damage();
-    if (records.found_any() && json_.took_any()) {
-      ++json_files_;
-      return std::nullopt;
-    }
-    Job job = std::move(text.empty() && !second_choice.empty() ? second_choice : text).finish();
-    job.run.started = time_of_file(path);
-    return job;
+  }
+
+  static bool may_be_log(const fs::path& path) {
+    return !is_named(path, {"tar"}) &&
+           (is_named(path, {"jsonl", "ndjson", "json", "log", "out", "err", "txt", "gz"}) ||
+            !fs::exists(path));
   }
 
   const TextOptions& options_;
   JsonLogs json_;
-  Inputs inputs_;
-  std::size_t json_files_ = 0;
+  Jobs jobs_;
 };
 
 }  // namespace
 
-Inputs read_inputs(const Strings& paths, const TextOptions& options) {
-  InputReader reader(options);
+Jobs read_jobs(const Strings& paths, const TextOptions& options, Needs needs) {
+  InputReader reader(options, needs);
   for (const std::string& path : paths) reader.read_path(path);
-  return std::move(reader).finish();
+  Jobs jobs = form_jobs(std::move(reader).finish());
+  for (Job& job : jobs) {
+    if (!needs.timelines) job.timeline = {};
+  }
+  return jobs;
+}
+
+bool holds_log(const std::string& path, const TextOptions& options) {
+  using Kind = LogFile::Kind;
+  std::error_code absent;
+  if (!fs::is_regular_file(path, absent)) return false;
+  try {
+    JsonLogs json(false);
+    const Kind kind = read_log_file(path, true, options, json).kind;
+    if (kind == Kind::unreadable) return is_named(path, {"jsonl", "log"});
+    return kind == Kind::records || kind == Kind::saved || kind == Kind::text ||
+           kind == Kind::reformatted;
+  } catch (const BadInput&) {
+    return true;  // A damaged log, or one of a later release.
+  }
 }
 
 }  // namespace stepmeter::cli

@@ -1,170 +1,156 @@
 #include "reading/json_logs.hpp"
 
-#include <tuple>
+#include <charconv>
 
-#include "stepmeter/core/figures.hpp"
-#include "stepmeter/core/histogram.hpp"
+#include "model/copies.hpp"
+#include "reading/search.hpp"
 
 namespace stepmeter::cli {
 namespace {
 
-void add_to_timeline(Timeline& timeline, const Interval& interval) {
-  Stretch& stretch = timeline.at(interval.step);
-  const auto work = static_cast<double>(interval.samples > 0 ? interval.samples : interval.steps);
-  stretch.steps += static_cast<double>(interval.steps);
-  stretch.work += work;
-  stretch.seconds += to_seconds(interval.batch_ns);
-  stretch.warmup = stretch.warmup || interval.stage == Stage::warmup;
-  stretch.profiled = stretch.profiled || interval.stage == Stage::profiled;
-  stretch.paused = stretch.paused || interval.paused_ns > 0;
-  const auto rate = per_second(work, interval.batch_ns);
-  if (rate && interval.stage == Stage::measured) stretch.note_rate(*rate);
-  for (const auto& [name, value] : interval.metrics) {
-    if (is_finite(value)) stretch.note_metric(name, MetricSums::of_one(value));
-  }
+/// Such a value is the string "nan", "inf" or "-inf". A name that ends alike only costs time.
+bool may_hold_not_finite(std::string_view text) {
+  const auto quote_after_n = [&](std::size_t at) {
+    const Bytes first = bytes_at(text, at);
+    return (bytes_at(text, at + 2) == '"') & (((first == 'a') & (bytes_at(text, at + 1) == 'n')) |
+                                              ((first == 'n') & (bytes_at(text, at + 1) == 'f')));
+  };
+  return find_flagged(0, text.size(), quote_after_n, [](std::size_t /*at*/) { return true; }) !=
+         std::string_view::npos;
 }
 
-void note_not_finite(Job& job, const ByName<double>& metrics) {
-  for (const auto& [name, value] : metrics) {
-    if (!is_finite(value)) job.note_not_finite(name);
-  }
-}
-
-/// The same run, perhaps cut short in one of them.
-bool is_copy(const Job& left, const Job& right) {
-  return left.recovered || right.recovered ||
-         std::tie(left.summary.batch_ns, left.summary.samples, left.summary.ips) ==
-             std::tie(right.summary.batch_ns, right.summary.samples, right.summary.ips);
+/// Empty unless it stands just as the writer puts it.
+std::optional<std::int64_t> step_in(std::string_view text) {
+  constexpr std::string_view key = R"(,"step":)";
+  const std::size_t at = find_in_line(text, key);
+  if (at == std::string_view::npos) return std::nullopt;
+  text.remove_prefix(at + key.size());
+  std::int64_t step = 0;
+  const char* end = std::from_chars(text.data(), text.data() + text.size(), step).ptr;
+  text.remove_prefix(static_cast<std::size_t>(end - text.data()));
+  return starts_with(text, R"(,"elapsed_ns":)") ? std::optional(step) : std::nullopt;
 }
 
 }  // namespace
 
-void JsonLogs::begin_file(const std::string& path, bool can_read_again) {
-  path_ = path;
-  took_any_ = false;
+void JsonLogs::begin_file(const std::string& path, double seconds, bool can_read_again) {
+  files_.push_back(path);
+  file_seconds_ = seconds;
   can_read_again_ = can_read_again;
+  took_any_ = false;
+  without_start_.clear();
 }
 
-std::set<std::string> JsonLogs::begin_second_pass() {
-  second_pass_ = true;
-  std::set<std::string> files;
-  for (const Log& log : logs_) {
-    if (!log.has_summary) files.insert(log.files_passed_over.begin(), log.files_passed_over.end());
-  }
-  return files;
+JsonLogs::Log& JsonLogs::add_log(const Envelope& envelope) {
+  Log& log = logs_.emplace_back();
+  log.pieces = std::make_unique<RunPieces>(envelope.run, envelope.rank, files_.back());
+  log.pieces->guess_start(file_seconds_);
+  without_start_.push_back(&log);
+  return log;
 }
 
-JsonLogs::Log& JsonLogs::log_of(const detail::Envelope& envelope) {
+JsonLogs::Log& JsonLogs::log_of(const Envelope& envelope) {
   took_any_ = true;
-  Log*& log = latest_[{envelope.run, envelope.rank}];
-  if (log == nullptr) {
-    log = &logs_.emplace_back();
-    log->job.run.run = envelope.run;
-    log->job.run.rank = envelope.rank;
-    log->job.run.name = "unknown";
-    log->job.source = path_;
+  if (latest_ == by_id_.end() || latest_->first.second != envelope.rank ||
+      latest_->first.first != envelope.run) {
+    latest_ = by_id_.try_emplace({envelope.run, envelope.rank}).first;
+    if (latest_->second == nullptr) latest_->second = &add_log(envelope);
   }
-  return *log;
+  return *latest_->second;
 }
 
-bool JsonLogs::wants_interval(const detail::Envelope& envelope) {
+bool JsonLogs::wants_interval(const Envelope& envelope, std::string_view text) {
   if (envelope.rank == 0) return !second_pass_;
   Log& log = log_of(envelope);
-  if (second_pass_) return !log.has_summary;
-  if (can_read_again_) log.files_passed_over.insert(path_);
-  return !can_read_again_;
+  if (second_pass_) return log.wanted_after && step_in(text).value_or(INT64_MAX) > log.wanted_after;
+  if (!can_read_again_) return true;
+  const std::size_t file = files_.size() - 1;
+  if (log.files_passed_over.empty() || log.files_passed_over.back() != file)
+    log.files_passed_over.push_back(file);
+  if (may_hold_not_finite(text)) log.passed_over_not_finite = true;
+  return false;
 }
 
-void JsonLogs::on_run(const detail::Envelope& envelope, Run run) {
-  if (second_pass_) return;
-  if (const Log& earlier = log_of(envelope); earlier.has_run && earlier.has_summary) {
-    latest_.erase({envelope.run, envelope.rank});
+void JsonLogs::on_run(const Envelope& envelope, Run run) {
+  const Log& earlier = log_of(envelope);
+  Log*& log = latest_->second;
+  if (!second_pass_ && earlier.pieces->has_start()) {
+    const Run& record = earlier.pieces->record();
+    if (record.name == run.name && record.started == run.started) {
+      ++copies_;
+      return;
+    }
+    by_name_and_start_[{latest_->first, record.name, record.started}] = log;
+    Log*& other = by_name_and_start_[{latest_->first, run.name, run.started}];
+    log = other = other != nullptr ? other : &add_log(envelope);
   }
-  Log& log = log_of(envelope);
-  log.has_run = true;
-  run.run = envelope.run;
-  run.rank = envelope.rank;
-  run.options.ranks_per_replica = std::max<std::int64_t>(run.options.ranks_per_replica, 1);
-  log.job.run = std::move(run);
-}
-
-void JsonLogs::on_interval(const detail::Envelope& envelope, const Interval& interval) {
-  Log& log = log_of(envelope);
-  if (interval.step <= log.last_step) return;  // A copy of one that was read before.
-  log.last_step = interval.step;
-  note_not_finite(log.job, interval.metrics);
-  if (envelope.rank == 0) add_to_timeline(log.job.timeline, interval);
-  if (!log.has_summary) add_to_sums(log, interval);
-}
-
-void JsonLogs::on_summary(const detail::Envelope& envelope, Summary summary) {
-  if (second_pass_) return;
-  Log& log = log_of(envelope);
-  log.has_summary = true;
-  log.step_times.clear();
-  note_not_finite(log.job, summary.metrics);
-  log.job.summary = std::move(summary);
-}
-
-void JsonLogs::add_to_sums(Log& log, const Interval& interval) {
-  Summary& sums = log.job.summary;
-  for (const auto& [name, value] : interval.metrics) sums.metrics[name] = value;
-  add_to(sums.time_ns.of(interval.stage), interval.batch_ns);
-  add_to(sums.time_ns.paused, interval.paused_ns);
-  add_to(sums.wall_samples, interval.samples);
-  sums.wall_ns = interval.elapsed_ns;
-  if (interval.stage != Stage::measured || interval.steps == 0) return;
-  detail::add_sums(sums, interval);
-  const std::int64_t step_ns = interval.batch_ns / interval.steps;
-  add_to(log.step_times[detail::Histogram::rounded(step_ns)], interval.steps);
-  Quantiles& extremes = sums.batch_quantiles;
-  if (!extremes.min || to_seconds(step_ns) < *extremes.min) extremes.min = to_seconds(step_ns);
-  if (!extremes.max || to_seconds(step_ns) > *extremes.max) {
-    extremes.max = to_seconds(step_ns);
-    sums.slowest_step = interval.step;
+  if (second_pass_) {
+    const auto found = by_name_and_start_.find({latest_->first, run.name, run.started});
+    if (found != by_name_and_start_.end()) log = found->second;
+    return;
+  }
+  log->pieces->add_start(std::move(run), files_.back());
+  // A run whose start was rotated away began before the next one in its file.
+  for (const Log* headless : std::exchange(without_start_, {})) {
+    if (!headless->pieces->has_start())
+      headless->pieces->guess_start(seconds_of(log->pieces->record().started) - 1e-3);
   }
 }
 
-void JsonLogs::recover(Log& log) {
-  Summary& summary = log.job.summary;
-  log.job.recovered = true;
-  summary.status = Status::incomplete;
-  detail::derive_rates(summary, log.job.run.options);
-  summary.wall_ips = per_second(summary.wall_samples, summary.wall_ns);
-  summary.quantiles_of = "interval";
-  for (const auto& [ns, count] : log.step_times) summary.batch_histogram.push_back({ns, count});
-  log.step_times.clear();
-  const Quantiles extremes = summary.batch_quantiles;
-  summary.batch_quantiles = detail::quantiles_of(summary.batch_histogram, extremes.min.value_or(0),
-                                                 extremes.max.value_or(0));
-  log.job.notes.emplace_back(
-      "No summary record: the run was killed or is still going. The figures are its intervals'");
+void JsonLogs::on_interval(const Envelope& envelope, const Interval& interval) {
+  log_of(envelope).pieces->add_interval(interval);
+}
+
+void JsonLogs::on_summary(const Envelope& envelope, Summary summary) {
+  if (second_pass_) return;
+  const RunPieces& pieces = *log_of(envelope).pieces;
+  if (const Summary* earlier = pieces.summary()) {
+    if (checksum_of(*earlier) == checksum_of(summary) && earlier->status == summary.status) return;
+    latest_->second = &add_log(envelope);  // Another run under the same id.
+    if (pieces.has_start()) latest_->second->pieces->add_start(pieces.record(), files_.back());
+  }
+  latest_->second->pieces->add_summary(std::move(summary));
+}
+
+void JsonLogs::on_brief(const Envelope& envelope, Summary brief) {
+  if (!second_pass_) log_of(envelope).pieces->add_brief(std::move(brief));
+}
+
+std::optional<std::int64_t> JsonLogs::still_wanted_after(const Log& log) const {
+  if (log.files_passed_over.empty()) return std::nullopt;
+  if (log.passed_over_not_finite || log.pieces->needs_all_intervals()) return -1;
+  if (!with_tails_ || log.pieces->summary()->metrics.empty()) return std::nullopt;
+  return log.pieces->before_tail();
 }
 
 Jobs JsonLogs::finish() && {
   Jobs jobs;
-  jobs.reserve(logs_.size());
-  std::map<std::tuple<std::string, std::int64_t, std::string, std::string>, std::size_t> seen;
-  std::size_t copies = 0;
-  for (; !logs_.empty(); logs_.pop_front()) {
-    Log& log = logs_.front();
-    Job& job = log.job;
-    if (!log.has_summary) recover(log);
-    if (!log.has_run) job.notes.emplace_back("No run record: the start of the log is missing");
-    if (job.run.world_size <= job.run.rank) {
-      job.run.world_size = job.run.rank;
-      add_to(job.run.world_size, 1);
+  const auto finish_run = [&](Log& log) {
+    jobs.push_back(std::move(*log.pieces).finish());
+    log = {};
+  };
+  // Each run is finished after the last of its files, which frees its timeline.
+  std::map<std::size_t, std::vector<Log*>> finished_after;
+  for (Log& log : logs_) {
+    log.wanted_after = still_wanted_after(log);
+    if (!log.wanted_after) {
+      finish_run(log);
+      continue;
     }
-    job.tail_metrics = tail_means(job.timeline);
-    const auto [first, is_new] =
-        seen.try_emplace({job.run.run, job.run.rank, job.run.name, job.run.started}, jobs.size());
-    if (is_new || !is_copy(jobs[first->second], job)) {
-      jobs.push_back(std::move(job));
-    } else {
-      ++copies;
-    }
+    for (const std::size_t file : log.files_passed_over) finished_after[file];
+    finished_after[log.files_passed_over.back()].push_back(&log);
   }
-  if (copies > 0) say(fmt::format("a run that was read twice counts once (copies: {})", copies));
+  second_pass_ = true;
+  for (const auto& [file, logs] : finished_after) {
+    LineReader lines(files_[file]);
+    RecordScanner records(lines, *this);
+    for (auto block = lines.next_block(); !block.empty(); block = lines.next_block()) {
+      lines.each_line(block, [&](std::string_view line) { records.take(line); });
+    }
+    records.report_damage();
+    for (Log* log : logs) finish_run(*log);
+  }
+  report_copies(copies_);
   return jobs;
 }
 

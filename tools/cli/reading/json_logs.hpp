@@ -1,55 +1,67 @@
-// Collects the records of any number of files into one job for each meter.
+// Sorts the records of any number of files into runs.
 #pragma once
 
 #include <cstdint>
-#include <deque>
+#include <list>
 #include <map>
-#include <set>
+#include <optional>
 #include <string>
+#include <tuple>
 #include <utility>
+#include <vector>
 
-#include "model/job.hpp"
+#include "model/run_pieces.hpp"
 #include "reading/records.hpp"
 
 namespace stepmeter::cli {
 
-/// A summary holds all that is needed of ranks other than 0. So in a file that can be read again,
-/// their intervals are passed over, and fetched only if the summary turns out to be missing.
+/// Owns the pieces of every run seen so far. A summary holds nearly all that is needed of a rank
+/// other than 0, so in a file that can be read again its intervals are passed over, and only those
+/// that turn out to be needed are fetched.
 class JsonLogs final : public RecordHandler {
  public:
-  void begin_file(const std::string& path, bool can_read_again);
+  /// Without `with_tails`, the `tail_metrics` of a job of several ranks are not to be used.
+  explicit JsonLogs(bool with_tails) : with_tails_(with_tails) {}
 
-  /// Whether this file had a record that was whole.
+  /// `seconds` is the file's time, since 1970.
+  void begin_file(const std::string& path, double seconds, bool can_read_again);
+
+  /// Whether this file had a record of a run.
   [[nodiscard]] bool took_any() const { return took_any_; }
 
-  /// The files that hold intervals still needed. Only those intervals are taken from here on.
-  std::set<std::string> begin_second_pass();
-
-  /// In order of first appearance, each run once however often it was read.
+  /// Reads again the files that hold intervals still needed. Returns a job for each run.
   Jobs finish() &&;
 
-  bool wants_interval(const detail::Envelope& envelope) override;
-  void on_run(const detail::Envelope& envelope, Run run) override;
-  void on_interval(const detail::Envelope& envelope, const Interval& interval) override;
-  void on_summary(const detail::Envelope& envelope, Summary summary) override;
+  bool wants_interval(const Envelope& envelope, std::string_view text) override;
+  void on_run(const Envelope& envelope, Run run) override;
+  void on_interval(const Envelope& envelope, const Interval& interval) override;
+  void on_summary(const Envelope& envelope, Summary summary) override;
+  void on_brief(const Envelope& envelope, Summary brief) override;
+  void on_torn(const Envelope& envelope) override { log_of(envelope); }
 
  private:
   struct Log {
-    Job job;
-    bool has_run = false;
-    bool has_summary = false;
-    std::int64_t last_step = -1;
-    std::map<std::int64_t, std::int64_t> step_times;  ///< Counts, by rounded nanoseconds.
-    std::set<std::string> files_passed_over;
+    std::unique_ptr<RunPieces> pieces;  ///< Null once the run is finished.
+    std::vector<std::size_t> files_passed_over;
+    bool passed_over_not_finite = false;
+    std::optional<std::int64_t> wanted_after;  ///< The step, in the second pass.
   };
+  using Key = std::pair<std::string, std::int64_t>;
 
-  Log& log_of(const detail::Envelope& envelope);
-  static void add_to_sums(Log& log, const Interval& interval);
-  static void recover(Log& log);
+  Log& log_of(const Envelope& envelope);
+  Log& add_log(const Envelope& envelope);
+  [[nodiscard]] std::optional<std::int64_t> still_wanted_after(const Log& log) const;
 
-  std::deque<Log> logs_;
-  std::map<std::pair<std::string, std::int64_t>, Log*> latest_;
-  std::string path_;
+  bool with_tails_;
+  std::list<Log> logs_;
+  std::map<Key, Log*> by_id_;
+  std::map<Key, Log*>::iterator latest_ = by_id_.end();
+  /// Only where a script has written logs, and used one id for several runs.
+  std::map<std::tuple<Key, std::string, std::string>, Log*> by_name_and_start_;
+  std::vector<Log*> without_start_;  ///< In this file, since its last `run` record.
+  Strings files_;
+  double file_seconds_ = 0;
+  std::size_t copies_ = 0;
   bool can_read_again_ = false;
   bool took_any_ = false;
   bool second_pass_ = false;

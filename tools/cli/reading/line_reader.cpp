@@ -4,8 +4,6 @@
 #include <cerrno>
 #include <cstring>
 
-#include "outcome.hpp"
-
 namespace stepmeter::cli {
 namespace {
 
@@ -57,7 +55,7 @@ LineReader::LineReader(const std::string& path)
     : name_(path == "-" ? "standard input" : path),
       file_(path == "-" ? stdin : std::fopen(path.c_str(), "rb"),
             [](std::FILE* file) { return file == stdin ? 0 : std::fclose(file); }) {
-  if (!file_) throw BadInput(fmt::format("cannot open '{}': {}", path, std::strerror(errno)));
+  if (!file_) throw Unreadable(fmt::format("cannot open '{}': {}", path, std::strerror(errno)));
 }
 
 std::string_view LineReader::next_block() {
@@ -74,7 +72,7 @@ std::string_view LineReader::next_block() {
       const std::string_view fresh(buffer_.data() + searched, size_ - searched);
       const std::size_t first_end = fresh.find('\n');
       if (searched + std::min(first_end, fresh.size()) > longest_line) {
-        refuse("a line is longer than 16 MiB, so this is not a training log");
+        refuse("a line is longer than 16 MiB, so this is not a training log", true);
       }
       if (first_end != std::string_view::npos) handed_out_ = searched + fresh.rfind('\n') + 1;
     }
@@ -98,8 +96,8 @@ bool LineReader::fill() {
   return true;
 }
 
-void LineReader::refuse(const std::string& cause) const {
-  throw BadInput(fmt::format("{}:{}: {}", name_, line_ + 1, cause));
+void LineReader::refuse(const std::string& cause, bool long_line) const {
+  throw Unreadable(fmt::format("{}:{}: {}", name_, line_ + 1, cause), long_line);
 }
 
 void LineReader::check_encoding(std::string_view start) const {

@@ -9,7 +9,17 @@
 #include <string_view>
 #include <vector>
 
+#include "outcome.hpp"
+
 namespace stepmeter::cli {
+
+/// The file cannot be opened, or is not the kind of text that a log is.
+struct Unreadable : BadInput {
+  explicit Unreadable(const std::string& message, bool is_long_line = false)
+      : BadInput(message), long_line(is_long_line) {}
+
+  bool long_line;
+};
 
 /// Every line ends in `\n`, and has no BOM, carriage return, NUL or colour code.
 class LineReader {
@@ -38,12 +48,13 @@ class LineReader {
   /// True for a last block that is one line with no end of its own, which may be cut short.
   [[nodiscard]] bool unterminated() const { return unterminated_; }
   [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] std::int64_t line() const { return line_; }
   /// `file:line`, of the line that `each_line` is at.
   [[nodiscard]] std::string place() const { return name_ + ':' + std::to_string(line_); }
 
  private:
   bool fill();
-  [[noreturn]] void refuse(const std::string& cause) const;
+  [[noreturn]] void refuse(const std::string& cause, bool long_line = false) const;
   void check_encoding(std::string_view start) const;
 
   std::string name_;

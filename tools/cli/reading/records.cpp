@@ -91,7 +91,7 @@ std::size_t find_record(std::string_view line, std::size_t from) {
 bool is_sound(const Summary& summary) { return !has_negative(summary); }
 
 bool RecordScanner::may_hold_records(std::string_view block) {
-  return find_in_line(block, version_key, block.find('{')) != std::string_view::npos;
+  return find_in_line(block, "\"stepmeter", block.find('{')) != std::string_view::npos;
 }
 
 void RecordScanner::take(std::string_view line) {
@@ -105,10 +105,25 @@ void RecordScanner::take(std::string_view line) {
     const std::size_t key = line.rfind(version_key);
     if (key != std::string_view::npos) take_record(line, key + version_key.size());
   }
+  if (at == std::string_view::npos && reformatted_.empty()) look_for_reformatting(line);
   while (at != std::string_view::npos) {
     const std::size_t next = find_record(line, at + 1);
     take_record(line.substr(at, next - at), detail::record_start.size());
     at = next;
+  }
+}
+
+void RecordScanner::look_for_reformatting(std::string_view line) {
+  std::string_view rest = skip_blanks(line);
+  if (take_prefix(rest, version_key) && is_one_of(trim(rest), {"1", "1,"})) {
+    reformatted_ = lines_.place() +
+                   ": the records are indented over several lines, as by 'jq .'. Put each on one "
+                   "line, as in: jq -c . FILE";
+  } else if (contains(line, R"({\"stepmeter\":)")) {
+    reformatted_ =
+        lines_.place() +
+        ": the records are strings inside other JSON, as Docker's json-file driver saves "
+        "them. Use the output of 'docker logs', or: jq -j .log FILE";
   }
 }
 
@@ -141,17 +156,18 @@ void RecordScanner::take_record(std::string_view text, std::size_t version_at) {
     if (!parse(text, envelope_)) return;
   }
   if (envelope_.type == detail::interval_type) {
+    if (!handler_.wants_interval(envelope_, text)) return;
     Interval interval;
-    if (handler_.wants_interval(envelope_) && parse(text, interval)) {
-      handler_.on_interval(envelope_, interval);
-    }
+    if (parse(text, interval)) handler_.on_interval(envelope_, interval);
   } else if (envelope_.type == detail::run_type) {
     Run run;
-    if (parse(text, run)) handler_.on_run(envelope_, std::move(run));
-  } else if (envelope_.type == detail::summary_type) {
+    parse(text, run) ? handler_.on_run(envelope_, std::move(run)) : handler_.on_torn(envelope_);
+  } else if (envelope_.type == detail::summary_type || envelope_.type == detail::brief_type) {
     Summary summary;
     summary.status = Status::incomplete;
-    if (parse(text, summary)) handler_.on_summary(envelope_, std::move(summary));
+    if (!parse(text, summary)) return;
+    envelope_.type == detail::brief_type ? handler_.on_brief(envelope_, std::move(summary))
+                                         : handler_.on_summary(envelope_, std::move(summary));
   } else {
     parse(text, envelope_);  // A type from a later release is only checked.
   }

@@ -10,14 +10,19 @@
 
 namespace stepmeter::cli {
 
+using detail::Envelope;
+
 class RecordHandler {
  public:
   virtual ~RecordHandler() = default;
   /// False spares the parsing of an interval.
-  virtual bool wants_interval(const detail::Envelope& envelope) = 0;
-  virtual void on_run(const detail::Envelope& envelope, Run run) = 0;
-  virtual void on_interval(const detail::Envelope& envelope, const Interval& interval) = 0;
-  virtual void on_summary(const detail::Envelope& envelope, Summary summary) = 0;
+  virtual bool wants_interval(const Envelope& envelope, std::string_view text) = 0;
+  virtual void on_run(const Envelope& envelope, Run run) = 0;
+  virtual void on_interval(const Envelope& envelope, const Interval& interval) = 0;
+  virtual void on_summary(const Envelope& envelope, Summary summary) = 0;
+  virtual void on_brief(const Envelope& envelope, Summary brief) = 0;
+  /// Of this record only the envelope could be read.
+  virtual void on_torn(const Envelope& /*envelope*/) {}
 };
 
 class RecordScanner {
@@ -32,20 +37,24 @@ class RecordScanner {
 
   /// Whether the file is a JSON log.
   [[nodiscard]] bool found_any() const { return found_any_; }
+  /// If another tool has wrapped or indented records: a message that names the cause.
+  [[nodiscard]] const std::string& reformatted() const { return reformatted_; }
   /// Says on stderr which records were torn or damaged.
   void report_damage() const;
 
  private:
+  void look_for_reformatting(std::string_view line);
   void take_record(std::string_view text, std::size_t version_at);
   template <class Record>
   bool parse(std::string_view text, Record& record);
 
   const LineReader& lines_;
   RecordHandler& handler_;
-  detail::Envelope envelope_;
+  Envelope envelope_;
   bool found_any_ = false;
   std::size_t damaged_ = 0;
   std::string first_damaged_;
+  std::string reformatted_;
 };
 
 /// Whether all its counts and times are 0 or more, as those of any meter are.

@@ -1,6 +1,7 @@
 #include "reading/tipc_records.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "outcome.hpp"
@@ -39,8 +40,20 @@ class TipcLines {
   TipcLines(const LineReader& lines, const TipcSyntax& syntax) : lines_(lines), syntax_(syntax) {}
 
   void take(std::string_view line) {
+    const std::optional<double> value = record_of(line);
+    if (!value) return;
+    records.values.push_back(*value);
+    if (kind_of(line) == LineKind::evaluation) ++records.evaluation_lines;
+  }
+
+  /// Whether a record is anything but the whole token after the keyword.
+  [[nodiscard]] bool cuts_lines() const {
+    return !syntax_.separator.empty() || syntax_.position != 0 || slices();
+  }
+
+  STEPMETER_HOT std::optional<double> record_of(std::string_view line) {
     std::optional<std::string_view> token = record_in(line);
-    if (!token) return;
+    if (!token) return std::nullopt;
     const std::size_t begin = slice_index(syntax_.slice_begin, token->size());
     token = token->substr(0, std::max(begin, slice_index(syntax_.slice_end, token->size())))
                 .substr(begin);
@@ -48,9 +61,7 @@ class TipcLines {
     if (number.kind == TextNumber::Kind::ambiguous && problem_.empty()) {
       problem_ = ambiguity(lines_.place(), *token);
     }
-    if (number.kind != TextNumber::Kind::number) return;
-    records.values.push_back(number.value);
-    if (kind_of(line) == LineKind::evaluation) ++records.evaluation_lines;
+    return number.kind == TextNumber::Kind::number ? std::optional(number.value) : std::nullopt;
   }
 
   /// Only the last loss counts, so a block is searched from its end.
@@ -104,34 +115,129 @@ class TipcLines {
   std::string problem_;
 };
 
+/// A number of an interval's text line, which TIPC's figure must agree with to the last digit.
+struct Field {
+  double value = 0;
+  int decimals = 0;
+
+  [[nodiscard]] std::string text() const {
+    return decimals > 0 ? fixed(value, decimals) : fmt::format("{:.0f}", value);
+  }
+  [[nodiscard]] double rounded() const { return std::strtod(text().c_str(), nullptr); }
+};
+
+/// The field that follows `key` on that line.
+std::optional<Field> field_of(const Interval& interval, const std::string& key) {
+  if (key == "ips:" && interval.ips) return Field{*interval.ips, 5};
+  if (key == "avg_batch_cost:") return Field{interval.batch_cost.value_or(0), 5};
+  if (key == "avg_reader_cost:") return Field{interval.reader_cost.value_or(0), 5};
+  if (key == "avg_samples:") return Field{ratio(interval.samples, interval.steps).value_or(0), 5};
+  if (key == "step") return Field{static_cast<double>(interval.step)};
+  if (key == "epoch:" && interval.epoch) return Field{static_cast<double>(*interval.epoch)};
+  for (const auto& [name, value] : interval.metrics) {
+    if (detail::metric_label(name) == key) return Field{value, 6};
+  }
+  return std::nullopt;
+}
+
+/// Owns rank 0's records of each run in a JSON log, which may come twice or out of order.
 class TipcIntervals final : public RecordHandler {
  public:
-  explicit TipcIntervals(TipcLines& lines) : lines_(lines) {}
+  TipcIntervals(const LineReader& lines, const TipcSyntax& syntax)
+      : lines_(lines), syntax_(syntax), cutter_(lines, syntax) {}
 
-  bool wants_interval(const detail::Envelope& envelope) override { return envelope.rank == 0; }
-
-  void on_run(const detail::Envelope& envelope, Run /*run*/) override {
-    runs += envelope.rank == 0 ? 1 : 0;
+  bool wants_interval(const Envelope& envelope, std::string_view /*text*/) override {
+    return envelope.rank == 0;
   }
 
-  void on_interval(const detail::Envelope& /*envelope*/, const Interval& interval) override {
+  void on_run(const Envelope& envelope, Run run) override {
+    if (envelope.rank == 0) run_of(envelope).started = std::move(run.started);
+  }
+
+  void on_interval(const Envelope& envelope, const Interval& interval) override {
+    RunRecords& run = run_of(envelope);
+    if (const auto value = record_of(interval)) run.values.emplace_back(interval.step, *value);
+    if (interval.step < run.loss_step) return;
+    if (const auto loss = field_of(interval, syntax_.loss_key)) {
+      run.loss = loss->text() + ',';
+      run.loss_step = interval.step;
+    }
+  }
+
+  void on_summary(const Envelope& envelope, Summary summary) override {
+    if (envelope.rank == 0) run_of(envelope).finished = true;
+    if (summary.status != Status::ok) failed_ = true;
+  }
+
+  void on_brief(const Envelope& envelope, Summary brief) override {
+    on_summary(envelope, std::move(brief));
+  }
+
+  TipcRecords finish() && {
+    std::vector<RunRecords*> order;
+    for (auto& entry : runs_) order.push_back(&entry.second);
+    std::sort(order.begin(), order.end(), [](const RunRecords* left, const RunRecords* right) {
+      return std::tie(left->started, left->arrival) < std::tie(right->started, right->arrival);
+    });
+    warn_of(order);
+    TipcRecords records;
+    records.failed = failed_;
+    for (RunRecords* run : order) {
+      std::sort(run->values.begin(), run->values.end());
+      run->values.erase(std::unique(run->values.begin(), run->values.end()), run->values.end());
+      for (const auto& value : run->values) records.values.push_back(value.second);
+      if (run->loss) records.loss = run->loss;
+    }
+    return records;
+  }
+
+ private:
+  struct RunRecords {
+    std::size_t arrival = 0;
+    std::optional<std::string> started;
+    bool finished = false;
+    std::vector<std::pair<std::int64_t, double>> values;  ///< Each with its step.
+    std::optional<std::string> loss;
+    std::int64_t loss_step = 0;
+  };
+
+  RunRecords& run_of(const Envelope& envelope) {
+    const auto [entry, is_new] = runs_.try_emplace(envelope.run);
+    if (is_new) entry->second.arrival = runs_.size();
+    return entry->second;
+  }
+
+  /// `--position`, `--separator` and `--range` speak of the text line, so only they need one.
+  std::optional<double> record_of(const Interval& interval) {
+    if (!cutter_.cuts_lines()) {
+      const std::optional<Field> field = field_of(interval, syntax_.keyword);
+      return field && is_finite(field->value) ? std::optional(field->rounded()) : std::nullopt;
+    }
     std::string line = detail::tipc_line(interval, "samples");
     const std::size_t size = line.size();
     line.append(LineReader::padding, ' ');
-    lines_.take({line.data(), size - 1});
-    lines_.take_loss({line.data(), size});
+    return cutter_.record_of({line.data(), size - 1});
   }
 
-  void on_summary(const detail::Envelope& envelope, Summary summary) override {
-    summaries += envelope.rank == 0 ? 1 : 0;
-    if (summary.status != Status::ok) lines_.records.failed = true;
+  void warn_of(const std::vector<RunRecords*>& runs) const {
+    const auto any = [&](auto test) { return std::any_of(runs.begin(), runs.end(), test); };
+    if (!any([](const RunRecords* run) { return run->started.has_value(); }))
+      say(lines_.name() + " has no run record of rank 0");
+    if (runs.size() > 1) {
+      say(fmt::format("warning: {} holds {} runs, whose records are taken together", lines_.name(),
+                      runs.size()));
+    }
+    if (any([](const RunRecords* run) { return !run->finished; })) {
+      say(fmt::format("warning: a run in {} has no summary; it was killed or is still going",
+                      lines_.name()));
+    }
   }
 
-  int runs = 0;
-  int summaries = 0;
-
- private:
-  TipcLines& lines_;
+  const LineReader& lines_;
+  const TipcSyntax& syntax_;
+  TipcLines cutter_;
+  ByName<RunRecords> runs_;
+  bool failed_ = false;
 };
 
 }  // namespace
@@ -139,8 +245,7 @@ class TipcIntervals final : public RecordHandler {
 TipcRecords read_tipc_records(const std::string& path, const TipcSyntax& syntax) {
   LineReader lines(path);
   TipcLines from_text(lines, syntax);
-  TipcLines from_json(lines, syntax);
-  TipcIntervals intervals(from_json);
+  TipcIntervals intervals(lines, syntax);
   RecordScanner records(lines, intervals);
   for (auto block = lines.next_block(); !block.empty(); block = lines.next_block()) {
     const bool search = records.found_any() || RecordScanner::may_hold_records(block);
@@ -151,17 +256,10 @@ TipcRecords read_tipc_records(const std::string& path, const TipcSyntax& syntax)
     if (!records.found_any()) from_text.take_loss(block);
   }
   records.report_damage();
-  if (records.found_any() && intervals.runs == 0)
-    say(lines.name() + " has no run record of rank 0");
-  if (intervals.runs > 1) {
-    say(fmt::format("warning: {} holds {} runs, whose records are taken together", lines.name(),
-                    intervals.runs));
-  }
-  if (intervals.summaries < intervals.runs) {
-    say(fmt::format("warning: a run in {} has no summary; it was killed or is still going",
-                    lines.name()));
-  }
-  return std::move(records.found_any() ? from_json : from_text).finish();
+  if (records.found_any()) return std::move(intervals).finish();
+  if (from_text.records.values.empty() && !records.reformatted().empty())
+    throw BadInput(records.reformatted());
+  return std::move(from_text).finish();
 }
 
 }  // namespace stepmeter::cli

@@ -1,0 +1,263 @@
+#include "model/launches.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <set>
+#include <tuple>
+
+namespace stepmeter::cli {
+namespace {
+
+/// More than hosts' clocks differ, or a rank takes to start.
+constexpr double long_silence_seconds = 3600;
+/// By this much the starts of one launch's ranks may differ, however close the others are.
+constexpr double start_jitter_seconds = 0.5;
+
+using Parts = std::vector<Runs>;
+using Label = std::function<std::string(const Job&)>;
+
+template <class Key>
+Parts split_by(const Runs& runs, Key key_of) {
+  std::map<decltype(key_of(*runs[0])), Runs> by_key;
+  for (Job* run : runs) by_key[key_of(*run)].push_back(run);
+  Parts parts;
+  for (auto& entry : by_key) parts.push_back(std::move(entry.second));
+  return parts;
+}
+
+std::string job_id_of(const Job& run) {
+  const std::string id = run.run.job.value_or("");
+  return id == "none" || starts_with(id, "none.") ? "" : id;
+}
+
+/// torchrun adds to the id how often the host has restarted, which can differ within one launch.
+/// Slurm adds the number of the step, which cannot.
+std::string job_id_without_restarts(const Job& run) {
+  std::string id = job_id_of(run);
+  const std::size_t dot = id.rfind('.');
+  if (dot == std::string::npos || !parse_integer(id.substr(dot + 1))) return id;
+  return run.run.context.launcher == "srun" ? id : id.substr(0, dot);
+}
+
+/// Where the launcher is not logged, an id such as `77.1` is Slurm's, unless runs with another
+/// such id ran at the same time.
+bool may_be_slurm_step(const Job& run) {
+  return run.run.context.launcher != "torchrun" && parse_integer(job_id_without_restarts(run));
+}
+
+/// A run that began long after all earlier ones had ended is of another launch, unless its job id
+/// says otherwise.
+Parts split_by_silence(const Runs& runs) {
+  Parts parts;
+  std::map<std::string, std::size_t> part_of_id;
+  double last_end = 0;
+  for (Job* run : runs) {
+    const std::string id = job_id_of(*run);
+    if (const auto known = part_of_id.find(id); known != part_of_id.end()) {
+      parts[known->second].push_back(run);
+    } else {
+      const bool joins =
+          !parts.empty() &&
+          (may_be_slurm_step(*run) ? run->ran_beside(*parts.back().back())
+                                   : run->start_seconds <= last_end + long_silence_seconds);
+      (joins ? parts.back() : parts.emplace_back()).push_back(run);
+      if (!id.empty()) part_of_id[id] = parts.size() - 1;
+    }
+    last_end = std::max(last_end, run->end_seconds());
+  }
+  return parts;
+}
+
+std::map<std::int64_t, std::size_t> runs_by_rank(const Runs& runs) {
+  std::map<std::int64_t, std::size_t> counts;
+  for (const Job* run : runs) ++counts[run->run.rank];
+  return counts;
+}
+
+/// How many launches with each of `ranks` ranks the runs could make.
+std::size_t whole_launches(const Runs& runs, std::size_t ranks) {
+  const auto counts = runs_by_rank(runs);
+  std::size_t least = counts.size() < ranks ? 0 : runs.size();
+  for (const auto& entry : counts) least = std::min(least, entry.second);
+  return least;
+}
+
+/// A label tells launches apart if its parts hold as many whole launches as all the runs do. One
+/// that belongs to a rank, such as its GPU, cuts launches in two. Empty if no label will do.
+Parts split_by_any(const Runs& runs, const std::vector<Label>& labels) {
+  const std::size_t ranks = runs_by_rank(runs).size();
+  const std::size_t possible = whole_launches(runs, ranks);
+  for (const Label& label : labels) {
+    Parts parts = split_by(runs, label);
+    std::size_t kept = 0;
+    for (const Runs& part : parts) kept += whole_launches(part, ranks);
+    if (parts.size() > 1 && kept == possible) return parts;
+  }
+  return {};
+}
+
+/// Each tag, and the folder at each depth.
+std::vector<Label> tags_and_folders(const Runs& runs) {
+  constexpr std::size_t most_tags = 64;
+  std::set<std::string> tags;
+  std::size_t depth = 0;
+  for (const Job* run : runs) {
+    for (const auto& tag : run->run.tags) {
+      if (tags.size() < most_tags) tags.insert(tag.first);
+    }
+    depth = std::max(depth, split(run->source, '/').size() - 1);
+  }
+  std::vector<Label> labels;
+  labels.reserve(tags.size() + depth);
+  for (const std::string& tag : tags) {
+    labels.emplace_back([tag](const Job& run) {
+      const auto found = run.run.tags.find(tag);
+      return found != run.run.tags.end() ? found->second : "";
+    });
+  }
+  for (std::size_t level = 0; level < depth; ++level) {
+    labels.emplace_back([level](const Job& run) {
+      const auto names = split(run.source, '/');
+      return std::string(level + 1 < names.size() ? names[level] : "");
+    });
+  }
+  return labels;
+}
+
+/// Cuts wherever every rank has started equally often, and the next start is clearly later. Empty
+/// if there is no such place.
+Parts split_between_starts(const Runs& runs) {
+  const std::size_t ranks = runs_by_rank(runs).size();
+  Parts parts(1);
+  std::map<std::int64_t, std::size_t> starts;
+  std::size_t most_starts = 0;
+  for (std::size_t at = 0; at < runs.size(); ++at) {
+    if (at > 0 && at == most_starts * ranks) {
+      const double latest = runs[at - 1]->start_seconds;
+      const double spread = latest - runs[at - ranks]->start_seconds;
+      if (runs[at]->start_seconds - latest > 2 * spread + start_jitter_seconds)
+        parts.emplace_back();
+    }
+    parts.back().push_back(runs[at]);
+    most_starts = std::max(most_starts, ++starts[runs[at]->run.rank]);
+  }
+  return parts.size() > 1 ? parts : Parts{};
+}
+
+/// Whether a rank ran twice at once, so that the order of starts is no guide.
+bool launches_overlap(const Runs& runs) {
+  std::map<std::int64_t, const Job*> latest;
+  for (const Job* run : runs) {
+    const Job* earlier = std::exchange(latest[run->run.rank], run);
+    if (earlier != nullptr && run->ran_beside(*earlier)) return true;
+  }
+  return false;
+}
+
+/// When every rank ran equally often, its nth run belongs to the nth launch, whatever the hosts'
+/// clocks say. Otherwise the result is empty.
+Parts split_by_count(const Runs& runs) {
+  Parts launches;
+  std::map<std::int64_t, std::size_t> times_seen;
+  for (Job* run : runs) {
+    const std::size_t nth = times_seen[run->run.rank]++;
+    launches.resize(std::max(launches.size(), nth + 1));
+    launches[nth].push_back(run);
+  }
+  if (launches.back().size() != launches.front().size()) launches.clear();
+  return launches;
+}
+
+/// A rank that comes again begins a new launch, unless a clearly longer gap between starts shows
+/// that other ranks began it earlier.
+Parts split_by_gap(const Runs& runs) {
+  Parts launches;
+  std::map<std::int64_t, std::size_t> last_seen;
+  std::size_t begin = 0;
+  const auto end_launch = [&](std::size_t end) {
+    launches.emplace_back(runs.data() + begin, runs.data() + end);
+    begin = end;
+  };
+  const auto gap = [&](std::size_t at) {
+    return runs[at]->start_seconds - runs[at - 1]->start_seconds;
+  };
+  for (std::size_t at = 0; at < runs.size(); ++at) {
+    const auto [seen, is_new] = last_seen.try_emplace(runs[at]->run.rank, at);
+    if (!is_new && seen->second >= begin) {
+      std::size_t cut = at;
+      for (std::size_t other = at - 1; other > seen->second; --other) {
+        if (gap(other) > std::max(gap(cut), 2 * gap(at) + start_jitter_seconds)) cut = other;
+      }
+      end_launch(cut);
+    }
+    seen->second = at;
+  }
+  end_launch(runs.size());
+  return launches;
+}
+
+/// For runs in which a rank comes twice: by the strongest evidence that there is. Empty if none.
+Parts tell_apart(const Runs& runs) {
+  Parts parts = split_by_any(runs, {[](const Job& run) { return run.run.job.value_or(""); }});
+  if (parts.empty()) parts = split_between_starts(runs);
+  if (parts.empty()) parts = split_by_any(runs, tags_and_folders(runs));
+  if (!parts.empty()) return parts;
+  if (launches_overlap(runs)) {
+    const auto only_host = [](const Job& run) {
+      return run.run.context.local_ranks == run.run.world_size ? run.run.context.host : "";
+    };
+    return split_by_any(runs, {only_host, [](const Job& run) { return run.source; }});
+  }
+  parts = split_by_count(runs);
+  return parts.empty() ? split_by_gap(runs) : parts;
+}
+
+}  // namespace
+
+std::vector<Runs> find_threads(const Runs& runs) {
+  std::vector<Runs> teams;
+  const auto process_of = [](const Job& job) {
+    const Run& run = job.run;
+    return std::tuple(run.context.pid, run.rank, run.world_size, run.context.pid_namespace,
+                      std::string_view(run.context.host), std::string_view(run.name),
+                      std::string_view(run.unit));
+  };
+  for (const Runs& meters : split_by(runs, process_of)) {
+    if (meters[0]->run.context.pid == 0) continue;
+    const Job* last_to_end = nullptr;
+    for (Job* meter : meters) {
+      if (last_to_end == nullptr || !meter->ran_beside(*last_to_end)) {
+        if (teams.empty() || teams.back().size() > 1) teams.emplace_back();
+        teams.back().clear();
+        last_to_end = meter;
+      }
+      teams.back().push_back(meter);
+      if (meter->end_seconds() > last_to_end->end_seconds()) last_to_end = meter;
+    }
+  }
+  if (!teams.empty() && teams.back().size() < 2) teams.pop_back();
+  return teams;
+}
+
+std::vector<Launch> find_launches(const Runs& runs) {
+  Parts open;
+  const auto kind_of = [](const Job& run) {
+    return std::tuple(run.run.name, run.run.world_size, job_id_without_restarts(run));
+  };
+  for (const Runs& alike : split_by(runs, kind_of)) {
+    for (Runs& part : split_by_silence(alike)) open.push_back(std::move(part));
+  }
+  std::vector<Launch> launches;
+  while (!open.empty()) {
+    Runs part = std::move(open.back());
+    open.pop_back();
+    const bool one_launch = runs_by_rank(part).size() == part.size();
+    const Parts smaller = one_launch ? Parts{} : tell_apart(part);
+    if (smaller.empty()) launches.push_back({std::move(part), one_launch});
+    open.insert(open.end(), smaller.begin(), smaller.end());
+  }
+  return launches;
+}
+
+}  // namespace stepmeter::cli

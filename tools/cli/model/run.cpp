@@ -1,0 +1,53 @@
+#include "model/run.hpp"
+
+#include <algorithm>
+#include <ctime>
+#include <iomanip>
+#include <sstream>
+
+namespace stepmeter::cli {
+
+std::string LoggedRun::flaw() const {
+  if (from_text() && !measured()) return *records == 0 ? "has no records" : "has too few records";
+  if (summary.status != Status::ok) return std::string("has status ") + to_string(summary.status);
+  return measured() ? "" : "has no measured step after its warm-up";
+}
+
+std::optional<double> LoggedRun::reader_share() const {
+  if (!summary.reader_cost || !summary.batch_cost) return std::nullopt;
+  return ratio(*summary.reader_cost, *summary.batch_cost);
+}
+
+bool LoggedRun::ran_beside(const LoggedRun& other) const {
+  for (const LoggedRun* each : {this, &other}) {
+    if (each->run.started.empty() || is_one_of(each->run.context.clock, {"manual", ""}))
+      return false;
+  }
+  const double together =
+      std::min(end_seconds(), other.end_seconds()) - std::max(start_seconds, other.start_seconds);
+  return 2 * together > to_seconds(std::min(summary.wall_ns, other.summary.wall_ns));
+}
+
+void LoggedRun::note_not_finite(const std::string& name) {
+  Strings& names = summary.not_finite;
+  if (!lists(names, name)) names.insert(std::lower_bound(names.begin(), names.end(), name), name);
+}
+
+ByName<double> last_metrics(const Summary& summary) {
+  ByName<double> metrics = summary.metrics;
+  for (const auto& [pause, total] : summary.pauses) {
+    for (const auto& [name, value] : total.metrics)
+      metrics.emplace(pause_metric_name(pause, name), value);
+  }
+  return metrics;
+}
+
+double seconds_of(const std::string& started) {
+  std::tm parts{};
+  double seconds = 0;
+  std::istringstream text(started);
+  if (!(text >> std::get_time(&parts, "%Y-%m-%dT%H:%M:") >> seconds)) return 0;
+  return static_cast<double>(::timegm(&parts)) + seconds;
+}
+
+}  // namespace stepmeter::cli

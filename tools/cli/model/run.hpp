@@ -1,0 +1,87 @@
+// A run: all that the logs tell of one meter, or one text log.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "model/timeline.hpp"
+#include "outcome.hpp"
+#include "stepmeter/core/records.hpp"
+
+namespace stepmeter::cli {
+
+/// What `tail_metrics` are means of, from the most exact to the least.
+enum class TailBasis {
+  steps,      ///< Every value, on every rank.
+  intervals,  ///< The last value of each interval or line, on every rank.
+  rank_0,     ///< The same on rank 0 alone, as the first release saved it.
+};
+
+inline const char* to_string(TailBasis basis) {
+  if (basis == TailBasis::steps) return "steps";
+  return basis == TailBasis::intervals ? "intervals" : "rank_0";
+}
+
+/// The figures that the first release defined in another way, for comparing with its baselines.
+struct FirstReleaseFigures {
+  std::int64_t batch_ns = 0;
+  ByName<double> tail_metrics;
+
+  template <class Self, class Field>
+  static void each(Self& self, Field& field) {
+    field("batch_ns", self.batch_ns);
+    field("tail_metrics", self.tail_metrics);
+  }
+};
+
+/// The name of a run whose `run` record is lost.
+constexpr const char* unknown_name = "unknown";
+
+/// How a pause's metric is named wherever it stands beside those of steps.
+inline std::string pause_metric_name(const std::string& pause, const std::string& metric) {
+  return pause + '/' + metric;
+}
+
+/// Whether a metric is the loss, or a pause's metric of the same name.
+inline bool is_loss(std::string_view metric, std::string_view loss) {
+  return metric == loss || metric.substr(metric.rfind('/') + 1) == loss;
+}
+
+struct LoggedRun {
+  Run run;
+  Summary summary;
+  std::string source;                   ///< The file.
+  std::optional<std::int64_t> records;  ///< Set for a text log only.
+  ByName<double> tail_metrics;          ///< Means over the last tenth of the steps.
+  TailBasis tail_basis = TailBasis::intervals;
+  FirstReleaseFigures first_release;
+  Strings notes;  ///< What a reader of its figures must know, such as a missing rank.
+  Timeline timeline;
+  double start_seconds = 0;  ///< Since 1970. It puts runs in order, and may be a guess.
+  bool recovered = false;    ///< Its figures come from intervals, for want of a summary.
+  bool nameless = false;     ///< No record tells which program it was.
+
+  [[nodiscard]] bool from_text() const { return records.has_value(); }
+  [[nodiscard]] bool measured() const { return summary.steps > 0 || summary.ips; }
+  [[nodiscard]] double end_seconds() const { return start_seconds + to_seconds(summary.wall_ns); }
+
+  /// Why its figures cannot be relied on; empty if they can.
+  [[nodiscard]] std::string flaw() const;
+
+  /// Of the step time.
+  [[nodiscard]] std::optional<double> reader_share() const;
+
+  /// Whether both took most of the shorter one's time, by real clocks.
+  [[nodiscard]] bool ran_beside(const LoggedRun& other) const;
+
+  void note_not_finite(const std::string& name);
+};
+
+/// The last value of each metric, of steps and of pauses.
+ByName<double> last_metrics(const Summary& summary);
+
+/// Seconds since 1970 of a log's `started`; 0 if it is no time.
+double seconds_of(const std::string& started);
+
+}  // namespace stepmeter::cli
