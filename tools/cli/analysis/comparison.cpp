@@ -2,78 +2,72 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
-#include "stepmeter/output/quantities.hpp"
+#include "analysis/evidence.hpp"
+#include "analysis/sides.hpp"
 
 namespace stepmeter::cli {
 namespace {
 
-/// A short last batch moves the mean by less.
-constexpr double clearly_different = 1.25;
+/// So much faster than a saved baseline, a later slowdown of that size would still pass.
+constexpr double stale_baseline_gain = 1.25;
 
-template <class Get>
-std::set<std::string> distinct(const Side& side, Get get) {
-  std::set<std::string> values;
-  for (const Job* job : side) {
-    if (std::string value = get(*job); !value.empty()) values.insert(std::move(value));
-  }
-  return values;
-}
-
-std::string either(const std::set<std::string>& values) {
-  return joined({values.begin(), values.end()}, " and ");
-}
-
-/// Fills in the values, and adds each reason why the side cannot be used.
-void examine(SideResult& side, const std::string& label, const Gate& gate, Strings& reasons) {
-  if (gate.last > 0 && side.runs.size() > gate.last) {
-    side.runs.erase(side.runs.begin(), side.runs.end() - static_cast<std::ptrdiff_t>(gate.last));
-  }
-  if (side.runs.empty()) reasons.push_back(label + " has no run of this name");
-  std::set<double> batch_sizes;
-  Mean loss;
-  for (const Job* job : side.runs) {
-    const std::optional<double> value = gate.metric.of(*job);
-    std::string flaw = job->flaw();
-    if (flaw.empty() && !value) flaw = "has no " + gate.metric.text() + " above 0";
-    if (!flaw.empty()) {
-      reasons.push_back(fmt::format("a {} run in {} {}", label, job->source, flaw));
-      continue;
-    }
-    side.values.push_back(*value);
-    if (const auto size = batch_size_of(*job)) batch_sizes.insert(*size);
-    const auto tail = job->tail_metrics.find(gate.loss);
-    if (tail != job->tail_metrics.end()) loss.add({tail->second, 1});
-  }
-  if (!side.values.empty()) side.mean = Sample(side.values).geometric_mean();
-  if (loss.count == static_cast<double>(side.values.size())) side.loss = loss.value();
-  if (!batch_sizes.empty() && *batch_sizes.rbegin() > clearly_different * *batch_sizes.begin()) {
-    reasons.push_back(
-        fmt::format("{} mixes batch sizes from {:.0f} to {:.0f} under one name; give each its own "
-                    "with STEPMETER_NAME",
-                    label, *batch_sizes.begin(), *batch_sizes.rbegin()));
-  }
-}
-
-void check_comparable(Comparison& comparison, const Gate& gate) {
-  Side all = comparison.base.runs;
-  all.insert(all.end(), comparison.next.runs.begin(), comparison.next.runs.end());
-  const auto units = distinct(all, [](const Job& job) { return job.run.unit; });
-  if (units.size() > 1) comparison.reasons.push_back("the runs differ in unit: " + either(units));
-  comparison.unit = units.empty() ? "samples" : *units.begin();
-  const auto size_of = [](const Job& job) { return std::to_string(job.run.world_size); };
-  const auto check_sizes = [&](const Side& side, const char* advice) {
-    const auto sizes = distinct(side, size_of);
-    if (sizes.size() > 1)
-      comparison.reasons.push_back("the runs differ in world size: " + either(sizes) + advice);
+template <class Test>
+bool any_run(const Comparison& comparison, Test test) {
+  const auto holds = [&](const Side& side) {
+    return std::any_of(side.begin(), side.end(), [&](const Job* job) { return test(*job); });
   };
-  if (gate.scaling) {
-    check_sizes(comparison.base.runs, ", within BASE");
-    check_sizes(comparison.next.runs, ", within NEW");
-  } else {
-    check_sizes(all, "; --scaling compares two sizes");
+  return holds(comparison.base.runs) || holds(comparison.next.runs);
+}
+
+/// A baseline that the first release saved has its own definition of a job's time.
+void take_values(Comparison& comparison, const Gate& gate) {
+  const bool first_release = any_run(
+      comparison, [](const Job& job) { return job.saved_by_first_release() && job.ranks > 1; });
+  bool differs = false;
+  for (SideResult* side : {&comparison.base, &comparison.next}) {
+    for (const Job* job : side->runs) {
+      const std::optional<double> value = gate.metric.of(*job);
+      if (!value || !job->flaw().empty()) continue;
+      side->values.push_back(first_release ? gate.metric.by_first_release(*job, *value) : *value);
+      differs = differs || side->values.back() != *value;
+    }
+    if (!side->values.empty()) side->mean = Sample(side->values).geometric_mean();
   }
+  if (!differs) return;
+  comparison.notes.emplace_back(
+      "One side was saved by the first release, so on both every pause is taken out of a job's "
+      "time, as it was then. Save the baseline again");
+}
+
+/// Empty unless every usable run has the metric.
+std::optional<double> mean_loss(const Side& side, const std::string& name, bool first_release) {
+  Mean loss;
+  for (const Job* job : side) {
+    if (!job->flaw().empty()) continue;
+    const auto& tails = first_release ? job->first_release.tail_metrics : job->tail_metrics;
+    const auto tail = tails.find(name);
+    if (tail == tails.end()) return std::nullopt;
+    loss.add({tail->second, 1});
+  }
+  return loss.value();
+}
+
+/// Runs whose losses are defined in different ways are all judged by the oldest definition.
+void take_losses(Comparison& comparison, const Gate& gate) {
+  if (comparison.base.runs.empty()) return;
+  const TailBasis basis = comparison.base.runs[0]->tail_basis;
+  const bool mixed = any_run(comparison, [&](const Job& job) { return job.tail_basis != basis; });
+  for (SideResult* side : {&comparison.base, &comparison.next})
+    side->loss = mean_loss(side->runs, gate.loss, mixed || basis == TailBasis::rank_0);
+  if (!mixed || !comparison.base.loss || !comparison.next.loss) return;
+  comparison.notes.push_back(fmt::format(
+      "Some runs are {}, so on both sides {} is taken from rank 0 and from the last step of each "
+      "interval only",
+      any_run(comparison, [](const Job& job) { return job.from_text(); })
+          ? "text logs"
+          : "from the first release",
+      gate.loss));
 }
 
 Sample per_rank(const SideResult& side) {
@@ -101,116 +95,119 @@ std::string explain(const Comparison& comparison, const Decision& decision) {
   }
   if (decision.verdict == Verdict::pass)
     return "the whole interval is within the tolerance, or better";
-  if (decision.verdict == Verdict::regression) {
-    return "the change is beyond the tolerance, and the interval excludes no change";
-  }
+  if (decision.verdict == Verdict::regression)
+    return "the slowdown is beyond the tolerance, and larger than the noise";
   if (!decision.more_runs)
     return "the change is so near the tolerance that 1000 more runs would not settle it";
   return fmt::format("the runs vary too much; about {} on each side would settle it",
                      counted(static_cast<std::size_t>(*decision.more_runs), "more run"));
 }
 
-void judge_loss(Comparison& comparison, const Gate& gate) {
-  const auto worsen = [&](Verdict verdict, std::string reason) {
-    comparison.verdict = std::max(comparison.verdict, verdict);
-    comparison.reasons.push_back(std::move(reason));
-  };
-  const auto diverged = [&](const Side& side) {
-    return std::find_if(side.begin(), side.end(), [&](const Job* job) {
-      return std::count(job->not_finite.begin(), job->not_finite.end(), gate.loss) > 0;
-    });
-  };
-  if (const auto job = diverged(comparison.next.runs); job != comparison.next.runs.end()) {
-    return worsen(Verdict::regression,
-                  fmt::format("{} is not finite in {}", gate.loss, (*job)->source));
+void worsen(Comparison& comparison, Verdict verdict, std::string reason) {
+  comparison.verdict = std::max(comparison.verdict, verdict);
+  comparison.reasons.push_back(std::move(reason));
+}
+
+/// For the loss, and for a pause's metric of that name: a file in which it was not finite.
+ByName<std::string> diverged_losses(const Side& side, const std::string& loss) {
+  ByName<std::string> sources;
+  for (const Job* job : side) {
+    for (const std::string& name : job->summary.not_finite) {
+      if (is_loss(name, loss)) sources.emplace(name, job->source);
+    }
   }
-  if (const auto job = diverged(comparison.base.runs); job != comparison.base.runs.end()) {
-    return worsen(Verdict::unusable,
-                  fmt::format("{} is not finite in the BASE run in {}", gate.loss, (*job)->source));
+  return sources;
+}
+
+void judge_loss(Comparison& comparison, const Gate& gate) {
+  const auto in_base = diverged_losses(comparison.base.runs, gate.loss);
+  for (const auto& [name, source] : diverged_losses(comparison.next.runs, gate.loss)) {
+    if (name != gate.loss && in_base.count(name) != 0) continue;
+    return worsen(comparison, Verdict::regression,
+                  fmt::format("{} is not finite in {}", name, source));
+  }
+  if (const auto found = in_base.find(gate.loss); found != in_base.end()) {
+    return worsen(comparison, Verdict::unusable,
+                  fmt::format("{} is not finite in the BASE run in {}", gate.loss, found->second));
   }
   if (!gate.max_loss_rise) return;
   const std::optional<double> base = comparison.base.loss;
   const std::optional<double> next = comparison.next.loss;
   if (!base || !next) {
-    worsen(Verdict::unusable,
-           fmt::format("--max-loss-rise needs the metric '{}' in every run; --loss names another",
+    worsen(comparison, Verdict::unusable,
+           fmt::format("--max-loss-rise needs the metric '{}' in every run; --loss names another, "
+                       "such as eval/loss for that of the pause 'eval'",
                        gate.loss));
   } else if (*next - *base > (*gate.max_loss_rise + 1e-12) * std::fabs(*base)) {
-    worsen(Verdict::regression,
+    worsen(comparison, Verdict::regression,
            fmt::format("{} over the last tenth rose from {} to {}, by more than {}", gate.loss,
                        fixed(*base, 0), fixed(*next, 0), percent_text(gate.max_loss_rise)));
   }
 }
 
-/// The base's own runs among the new ones would water a change down.
-void drop_shared_runs(Comparison& comparison) {
-  Side others;
-  for (const Job* job : comparison.next.runs) {
-    const auto same = [job](const Job* base) {
-      return !job->from_text() && base->run.run == job->run.run &&
-             base->run.started == job->run.started && base->summary.ips == job->summary.ips;
-    };
-    if (std::none_of(comparison.base.runs.begin(), comparison.base.runs.end(), same))
-      others.push_back(job);
-  }
-  const std::size_t shared = comparison.next.runs.size() - others.size();
-  if (shared == 0) return;
-  if (others.empty()) {
-    comparison.notes.emplace_back("Every NEW run is also in BASE");
-  } else {
-    comparison.notes.push_back("Left out of NEW, as also in BASE: " + counted(shared, "run"));
-    comparison.next.runs = std::move(others);
+void advise_on_baseline(Comparison& comparison, const Decision& decision, const Gate& gate) {
+  const double factor = 1 + decision.change.estimate;
+  const double gain = gate.metric.higher_is_better() ? factor : 1 / factor;
+  if (gate.scaling || gain < stale_baseline_gain || !comparison.base.runs.back()->saved) return;
+  comparison.notes.push_back(fmt::format(
+      "NEW is {:.2g} times as fast as the saved baseline, so a large slowdown would still pass. "
+      "Renew the baseline with 'stepmeter summary --json'",
+      gain));
+}
+
+void add_notes_of_runs(Comparison& comparison) {
+  constexpr std::size_t most_notes = 40;
+  for (const Side* side : {&comparison.base.runs, &comparison.next.runs}) {
+    for (const Job* job : *side) {
+      for (const std::string& note : job->notes) {
+        if (comparison.notes.size() < most_notes)
+          comparison.notes.push_back(job->source + ": " + note);
+      }
+    }
   }
 }
 
-void judge(Comparison& comparison, const Gate& gate) {
-  drop_shared_runs(comparison);
-  examine(comparison.base, "BASE", gate, comparison.reasons);
-  examine(comparison.next, "NEW", gate, comparison.reasons);
-  check_comparable(comparison, gate);
-  for (const Side* side : {&comparison.base.runs, &comparison.next.runs}) {
-    for (const Job* job : *side) {
-      for (const std::string& note : job->notes)
-        comparison.notes.push_back(job->source + ": " + note);
-    }
-  }
-  if (!comparison.base.runs.empty() && !comparison.next.runs.empty()) {
-    comparison.differences = differences(comparison.base.runs, comparison.next.runs);
-  }
-  if (!comparison.reasons.empty()) return;
+/// The verdict is `unusable` until there is evidence for another.
+Comparison judge(const std::string& name, Sides sides, const Gate& gate) {
+  Comparison comparison;
+  comparison.name = name;
+  comparison.reasons = std::move(sides.doubts);
+  comparison.notes = std::move(sides.notes);
+  const Side& base = comparison.base.runs = std::move(sides.base);
+  const Side& next = comparison.next.runs = std::move(sides.next);
+  comparison.unit = unit_of(base, next);
+  take_values(comparison, gate);
+  take_losses(comparison, gate);
+  add_notes_of_runs(comparison);
+  if (!base.empty() && !next.empty()) comparison.differences = differences(base, next);
+  for (std::string& doubt : doubts_about(base, next, gate))
+    comparison.reasons.push_back(std::move(doubt));
+  if (!comparison.reasons.empty()) return comparison;
+
   const Decision decision = decide_on(comparison, gate);
   comparison.decision = decision;
   comparison.verdict = decision.verdict;
-  comparison.time_changes = time_changes(comparison.base.runs, comparison.next.runs);
+  comparison.time_changes = time_changes(base, next);
   judge_loss(comparison, gate);
+  if (comparison.verdict == Verdict::pass && sides.older_than_base) {
+    worsen(comparison, Verdict::unusable,
+           "the newest runs of NEW are in BASE too, and its others are older, so nothing is new");
+  }
   const bool gated = !gate.scaling || gate.min_efficiency;
   if (gated && comparison.verdict == decision.verdict)
     comparison.reasons.push_back(explain(comparison, decision));
-}
-
-/// Other programs' text logs have no name, and take the only one that the other side has.
-std::string name_for(const Job& job, const Jobs& other_side) {
-  if (!job.from_text() || job.run.name != "train" || other_side.empty()) return job.run.name;
-  const std::string& other = other_side[0].run.name;
-  const auto same = [&](const Job& each) { return each.run.name == other; };
-  return std::all_of(other_side.begin(), other_side.end(), same) ? other : job.run.name;
+  for (std::string& cause : other_causes(base, next))
+    comparison.reasons.push_back(std::move(cause));
+  if (comparison.verdict == Verdict::pass) advise_on_baseline(comparison, decision, gate);
+  return comparison;
 }
 
 }  // namespace
 
 Comparisons compare(const Jobs& base, const Jobs& next, const Gate& gate) {
-  ByName<Comparison> by_name;
-  for (const std::string& name : gate.names) by_name[name];
-  for (const Job& job : base) by_name[name_for(job, next)].base.runs.push_back(&job);
-  for (const Job& job : next) by_name[name_for(job, base)].next.runs.push_back(&job);
   Comparisons comparisons;
-  for (auto& [name, comparison] : by_name) {
-    if (!gate.names.empty() && std::count(gate.names.begin(), gate.names.end(), name) == 0)
-      continue;
-    comparison.name = name;
-    judge(comparison, gate);
-    comparisons.push_back(std::move(comparison));
-  }
+  for (auto& [name, sides] : choose_sides(base, next, gate))
+    comparisons.push_back(judge(name, std::move(sides), gate));
   return comparisons;
 }
 

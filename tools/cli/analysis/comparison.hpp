@@ -6,21 +6,10 @@
 #include <vector>
 
 #include "analysis/differences.hpp"
-#include "analysis/metric.hpp"
+#include "analysis/gate.hpp"
 #include "analysis/statistics.hpp"
 
 namespace stepmeter::cli {
-
-struct Gate {
-  Metric metric;
-  double tolerance = 0.05;
-  std::size_t last = 0;  ///< Only so many of each side's newest runs; 0 for all.
-  std::string loss = "loss";
-  std::optional<double> max_loss_rise;
-  bool scaling = false;  ///< The sides differ in world size, and the rate per rank is judged.
-  std::optional<double> min_efficiency;
-  Strings names;  ///< Empty for all.
-};
 
 struct SideResult {
   Side runs;

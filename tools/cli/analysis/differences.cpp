@@ -55,16 +55,16 @@ std::string plain_text(const Value& value) {
 
 /// The values that a side's runs have for each setting, where `unset` is one too.
 ByName<std::set<std::string>> values_on(const Side& side) {
-  std::vector<ByName<std::string>> runs;
   ByName<std::set<std::string>> values;
+  ByName<std::size_t> runs_with;
   for (const Job* job : side) {
-    for (const auto& [what, value] : runs.emplace_back(settings_of(*job)))
+    for (const auto& [what, value] : settings_of(*job)) {
       values[what].insert(value);
-  }
-  for (auto& [what, seen] : values) {
-    for (const auto& run : runs) {
-      if (run.count(what) == 0) seen.insert("unset");
+      ++runs_with[what];
     }
+  }
+  for (const auto& [what, count] : runs_with) {
+    if (count < side.size()) values[what].insert("unset");
   }
   return values;
 }
@@ -92,15 +92,6 @@ std::vector<TimeChange> time_changes(const Side& base, const Side& next) {
   return changes;
 }
 
-std::optional<double> batch_size_of(const Job& job) {
-  const auto works = [](const RankFigures& rank) { return rank.steps > 0; };
-  const auto workers =
-      std::max<std::int64_t>(1, std::count_if(job.by_rank.begin(), job.by_rank.end(), works));
-  return ratio(static_cast<double>(job.summary.samples) *
-                   static_cast<double>(job.run.options.ranks_per_replica),
-               static_cast<double>(job.summary.steps) * static_cast<double>(workers));
-}
-
 ByName<std::string> settings_of(const Job& job) {
   ByName<std::string> settings;
   if (job.from_text()) return settings;
@@ -111,7 +102,8 @@ ByName<std::string> settings_of(const Job& job) {
     add("option " + std::string(key), plain_text(value));
   });
   for (const auto& [name, value] : job.run.tags) settings["tag " + name] = value;
-  if (const auto size = batch_size_of(job)) add("samples per step", fmt::format("{:.0f}", *size));
+  if (job.batch_size) add("samples per step", fmt::format("{:.0f}", *job.batch_size));
+  if (job.meters() > job.ranks) add("meters", std::to_string(job.meters()));
   const Context& context = job.run.context;
   add("stepmeter", context.version);
   add("host", context.host);

@@ -4,11 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "model/job.hpp"
+#include "analysis/gate.hpp"
 
 namespace stepmeter::cli {
-
-using Side = std::vector<const Job*>;
 
 /// Mean seconds per step.
 struct TimeChange {
@@ -30,8 +28,5 @@ std::vector<Difference> differences(const Side& base, const Side& next);
 
 /// The options, tags and context of a job as labelled text.
 ByName<std::string> settings_of(const Job& job);
-
-/// Per rank and measured step; empty for a text log.
-std::optional<double> batch_size_of(const Job& job);
 
 }  // namespace stepmeter::cli

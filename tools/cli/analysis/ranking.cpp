@@ -2,17 +2,64 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <set>
 
 namespace stepmeter::cli {
 
-void Candidate::add(const Job& job, double value) {
-  values.push_back(value);
+namespace {
+
+/// The first release left no record of a trial. An incomplete run was stopped at the timeout, and a
+/// crash got a failed run beside it.
+std::string failure_by_logs(const Job& job, const std::string& loss) {
+  const bool failed = job.summary.status == Status::failed || lists(job.summary.not_finite, loss);
+  return failed ? "see the logs beside " + job.source : "";
+}
+
+}  // namespace
+
+void Candidate::add(const Job& job, const std::string& job_failure, const Metric& metric) {
+  const std::optional<double> value = metric.of(job);
+  if (!job_failure.empty()) failure = job_failure;
+  if (!job_failure.empty() || !value) return;
+  runs.push_back(&job);
+  values.push_back(*value);
   unit = job.run.unit.empty() ? "samples" : job.run.unit;
   for (const Finding& finding : job.summary.findings) ++finding_counts[finding.id];
   findings.clear();
   for (const auto& [id, count] : finding_counts) {
     if (2 * count >= values.size()) findings.push_back(id);
   }
+}
+
+std::vector<Sweep> sweeps_among(const Side& jobs, const std::optional<Metric>& metric,
+                                const std::string& loss) {
+  std::set<std::string> recorded;
+  for (const Job* job : jobs) {
+    if (job->trial)
+      recorded.insert(job->run.tags.count(sweep_tag) != 0 ? job->run.tags.at(sweep_tag) : "");
+  }
+  ByName<Sweep> sweeps;
+  ByName<std::map<std::pair<std::int64_t, std::string>, Candidate>> settings;
+  for (const Job* job : jobs) {
+    const auto tag = job->run.tags.find(sweep_tag);
+    if (!job->trial && (tag == job->run.tags.end() || recorded.count(tag->second) != 0)) continue;
+    const Trial trial =
+        job->trial ? *job->trial
+                   : Trial{job->run.name, 0, tag->second, "ips", failure_by_logs(*job, loss)};
+    Sweep& sweep = sweeps[trial.sweep];
+    sweep.metric = metric ? *metric : Metric(trial.metric);
+    if (sweep.name.empty() || trial.failure.empty()) sweep.name = job->run.name;
+    Candidate& candidate = settings[trial.sweep][{trial.index, trial.setting}];
+    candidate.label = trial.setting;
+    candidate.add(*job, trial.failure, sweep.metric);
+  }
+  std::vector<Sweep> all;
+  for (auto& [id, sweep] : sweeps) {
+    for (auto& setting : settings[id]) sweep.candidates.push_back(std::move(setting.second));
+    all.push_back(std::move(sweep));
+  }
+  return all;
 }
 
 void rank_candidates(std::vector<Candidate>& candidates, const Metric& metric, double tolerance) {

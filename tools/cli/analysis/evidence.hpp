@@ -1,0 +1,17 @@
+// What a verdict needs before any statistics: runs that finished their work, and are alike.
+#pragma once
+
+#include "analysis/gate.hpp"
+
+namespace stepmeter::cli {
+
+/// Each reason why the sides can give no verdict. Empty if they can.
+Strings doubts_about(const Side& base, const Side& next, const Gate& gate);
+
+/// What besides the program may have decided the verdict. Neither side is empty.
+Strings other_causes(const Side& base, const Side& next);
+
+/// What the runs call their samples.
+std::string unit_of(const Side& base, const Side& next);
+
+}  // namespace stepmeter::cli
