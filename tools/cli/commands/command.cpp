@@ -26,22 +26,17 @@ CLI::Option* add_logs(CLI::App& command, Strings& paths) {
       ->type_name("");
 }
 
-void add_text_flags(CLI::App& command, TextOptions& options) {
-  command.add_option("--keyword", options.keyword,
-                     "In text logs, the word before the rate [ips:, then avg_ips:]");
-  command.add_option("--skip", options.skip, "In text logs, the records left out as warm-up [2]")
-      ->check(CLI::Range(0, INT32_MAX).description(""));
-}
-
-void add_metric_flag(CLI::App& command, Metric& metric) {
-  command.add_option_function<std::string>(
+CLI::Option* add_metric_flag(CLI::App& command, Metric& metric) {
+  return command.add_option_function<std::string>(
       "--metric", [&metric](const std::string& text) { metric = Metric(text); },
       "ips (the default), wall_ips, batch_cost, reader_cost, counter:NAME, phase:NAME or "
       "pause:NAME");
 }
 
 void add_gate_flags(CLI::App& command, Gate& gate, TextOptions& options) {
-  add_metric_flag(command, gate.metric);
+  add_metric_flag(command, gate.metric)->each([&gate](const std::string& /*text*/) {
+    gate.metric_given = true;
+  });
   const auto set_tolerance = [&gate](const std::string& text) {
     gate.tolerance = parse_share("--tolerance", text);
     if (gate.tolerance >= 1) throw BadInput("--tolerance must be below 100%");
@@ -52,7 +47,7 @@ void add_gate_flags(CLI::App& command, Gate& gate, TextOptions& options) {
   };
   command
       .add_option_function<std::string>("--tolerance", set_tolerance,
-                                        "The loss that still passes [5%]")
+                                        "The slowdown that still passes [5%]")
       ->type_name("SHARE");
   command.add_option("--last", gate.last, "Use only the newest N runs of each name on each side")
       ->check(CLI::Range(1, INT32_MAX).description(""))
@@ -61,7 +56,7 @@ void add_gate_flags(CLI::App& command, Gate& gate, TextOptions& options) {
       ->allow_extra_args(false);
   command.add_option_function<std::string>(
       "--loss", [&gate, &options](const std::string& name) { gate.loss = options.loss = name; },
-      "The metric that is the loss [loss]");
+      "The metric that is the loss; a pause's as eval/loss [loss]");
   add_share(command, "--max-loss-rise", gate.max_loss_rise,
             "Fail if the loss over the last tenth of the run rises by more");
 }
@@ -83,19 +78,9 @@ bool report_flaws(const Jobs& jobs) {
   return flawed;
 }
 
-void check_not_input(const std::string& output, const Strings& inputs) {
-  for (const std::string& input : inputs) {
-    std::error_code absent;
-    const std::string within = std::filesystem::relative(output, input, absent).string();
-    const bool log_in_folder = !within.empty() && !starts_with(within, "..") &&
-                               std::filesystem::exists(output, absent) &&
-                               is_one_of(std::filesystem::path(output).extension().string(),
-                                         {".jsonl", ".log", ".out", ".txt"});
-    if (!input.empty() && (log_in_folder || std::filesystem::equivalent(output, input, absent))) {
-      throw BadInput(
-          fmt::format("'{}' is an input, and would be overwritten. Name another file", output));
-    }
-  }
+bool is_same_path(const std::string& left, const std::string& right) {
+  std::error_code absent;
+  return std::filesystem::equivalent(left, right, absent);
 }
 
 }  // namespace stepmeter::cli

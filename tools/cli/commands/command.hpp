@@ -8,6 +8,7 @@
 #include <string>
 
 #include "analysis/comparison.hpp"
+#include "commands/output.hpp"
 #include "reading/inputs.hpp"
 
 namespace stepmeter::cli {
@@ -30,7 +31,7 @@ CLI::Option* add_logs(CLI::App& command, Strings& paths);
 void add_text_flags(CLI::App& command, TextOptions& options);
 /// The loss is named once, for both the reader and the gate.
 void add_gate_flags(CLI::App& command, Gate& gate, TextOptions& options);
-void add_metric_flag(CLI::App& command, Metric& metric);
+CLI::Option* add_metric_flag(CLI::App& command, Metric& metric);
 
 /// Takes `5%`, or the same as `5` or `0.05`.
 void add_share(CLI::App& command, const std::string& flag, std::optional<double>& share,
@@ -39,7 +40,7 @@ void add_share(CLI::App& command, const std::string& flag, std::optional<double>
 /// Says on stderr which runs cannot be relied on. Returns true if there is one, or no run at all.
 bool report_flaws(const Jobs& jobs);
 
-/// Refuses an output file that is also one of the inputs.
-void check_not_input(const std::string& output, const Strings& inputs);
+/// By any spelling.
+bool is_same_path(const std::string& left, const std::string& right);
 
 }  // namespace stepmeter::cli

@@ -1,6 +1,5 @@
 // stepmeter compare: the regression gate.
 #include "commands/command.hpp"
-#include "model/ranks.hpp"
 #include "views/comparison_view.hpp"
 
 namespace stepmeter::cli {
@@ -17,7 +16,7 @@ struct CompareOptions {
   std::string junit;
 };
 
-int run_compare(const CompareOptions& options) {
+int run_compare(CompareOptions options) {
   if (options.base == "-" && options.next == "-")
     throw BadInput("only one side can be standard input");
   const Gate& gate = options.gate;
@@ -27,20 +26,21 @@ int run_compare(const CompareOptions& options) {
       (!gate.scaling || *gate.min_efficiency <= 0 || *gate.min_efficiency > 1)) {
     throw BadInput("--min-efficiency needs --scaling, and a share above 0 and up to 100%");
   }
-  check_not_input(options.junit, {options.base, options.next});
-  const Jobs base = read_jobs({options.base}, options.text);
-  const Jobs next = read_jobs({options.next}, options.text);
+  const Output junit(options.junit, {options.base, options.next}, options.text);
+  options.gate.same_path = is_same_path(options.base, options.next);
+  Needs needs;
+  needs.timelines = false;
+  const Jobs base = read_jobs({options.base}, options.text, needs);
+  const Jobs next = read_jobs({options.next}, options.text, needs);
   const Comparisons comparisons = compare(base, next, options.gate);
   if (options.json) {
-    write_output(comparison_json(comparisons, options.gate));
+    print(comparison_json(comparisons, options.gate));
   } else {
     const Document document = document_of(comparisons, options.gate);
-    write_output(options.markdown ? markdown_text(document) : terminal_text(document));
+    print(options.markdown ? markdown_text(document) : terminal_text(document));
   }
-  if (!options.junit.empty()) {
-    write_output(comparison_junit(comparisons, options.gate, options.allow_inconclusive),
-                 options.junit);
-  }
+  if (!options.junit.empty())
+    junit.write(comparison_junit(comparisons, options.gate, options.allow_inconclusive));
   switch (overall(comparisons)) {
     case Verdict::pass: return exit_fine;
     case Verdict::inconclusive: return options.allow_inconclusive ? exit_fine : exit_inconclusive;

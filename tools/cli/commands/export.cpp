@@ -1,7 +1,5 @@
 // stepmeter export: runs for a spreadsheet or a dashboard.
 #include "commands/command.hpp"
-#include "model/ranks.hpp"
-#include "views/document.hpp"
 #include "views/exports.hpp"
 
 namespace stepmeter::cli {
@@ -16,10 +14,10 @@ struct ExportOptions {
 };
 
 int run_export(const ExportOptions& options) {
-  check_not_input(options.output, options.logs);
-  const Jobs jobs = read_jobs(options.logs, options.text);
+  const Output output(options.output, options.logs, options.text);
+  const Jobs jobs = read_jobs(options.logs, options.text, {false, false});
   const bool csv = options.format == "csv";
-  write_output(csv ? csv_text(jobs) : github_benchmark_json(jobs, options.metric), options.output);
+  output.write(csv ? csv_text(jobs) : github_benchmark_json(jobs, options.metric));
   bool unusable = report_flaws(jobs);
   for (const Job& job : jobs) {
     if (csv || !job.flaw().empty() || options.metric.of(job)) continue;

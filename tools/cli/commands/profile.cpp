@@ -4,7 +4,6 @@
 
 #include "commands/command.hpp"
 #include "running/profiler.hpp"
-#include "views/document.hpp"
 
 namespace stepmeter::cli {
 namespace {
@@ -26,10 +25,10 @@ Reports reports_at(const fs::path& prefix) {
   return reports;
 }
 
-int run_profile(const ProfileRequest& request, bool print) {
+int run_profile(const ProfileRequest& request, bool only_print) {
   const ProfilePlan plan = plan_profile(request);
-  if (print) {
-    write_output(plan.invocation.shell_line() + '\n');
+  if (only_print) {
+    print(plan.invocation.shell_line() + '\n');
     return exit_fine;
   }
   catch_interrupts();
@@ -80,10 +79,10 @@ Action declare_profile(CLI::App& command, const Strings& program) {
   command.add_option("--nsys", request->nsys, "The nsys to run [the one on PATH]")
       ->type_name("PATH");
   command.add_flag("--ncu", request->compute, "Use Nsight Compute");
-  const CLI::Option* print = command.add_flag("--print", "Only show the command");
-  return [request, print, &command] {
+  const CLI::Option* only_print = command.add_flag("--print", "Only show the command");
+  return [request, only_print, &command] {
     request->flags = command.remaining();
-    return run_profile(*request, print->count() > 0);
+    return run_profile(*request, only_print->count() > 0);
   };
 }
 

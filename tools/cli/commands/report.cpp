@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "commands/command.hpp"
-#include "model/ranks.hpp"
 #include "views/page.hpp"
 
 namespace stepmeter::cli {
@@ -16,13 +15,16 @@ struct ReportOptions {
   Gate gate;
 };
 
-int run_report(const ReportOptions& options) {
-  check_not_input(options.output, options.logs);
-  check_not_input(options.output, {options.baseline});
+int run_report(ReportOptions options) {
+  Strings inputs = options.logs;
+  inputs.push_back(options.baseline);
+  const Output output(options.output, inputs, options.text);
+  options.gate.same_path =
+      options.logs.size() == 1 && is_same_path(options.logs[0], options.baseline);
   const Jobs jobs = read_jobs(options.logs, options.text);
   std::optional<Jobs> baseline;
   if (!options.baseline.empty()) baseline = read_jobs({options.baseline}, options.text);
-  write_output(report_page(jobs, baseline, options.gate), options.output);
+  output.write(report_page(jobs, baseline, options.gate));
   report_flaws(jobs);
   if (options.output != "-") say("wrote " + options.output);
   return std::any_of(jobs.begin(), jobs.end(), [](const Job& job) { return job.measured(); })

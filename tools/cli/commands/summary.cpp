@@ -1,9 +1,8 @@
 // stepmeter summary: each run's figures and findings, and absolute limits on them.
 #include "commands/command.hpp"
-#include "model/ranks.hpp"
-#include "reading/saved_summary.hpp"
 #include "stepmeter/output/quantities.hpp"
 #include "views/job_view.hpp"
+#include "views/saved_summary.hpp"
 
 namespace stepmeter::cli {
 namespace {
@@ -41,13 +40,13 @@ int check_limits(const Job& job, const SummaryOptions& options) {
 }
 
 int run_summary(const SummaryOptions& options) {
-  const Jobs jobs = read_jobs(options.logs, options.text);
+  const Jobs jobs = read_jobs(options.logs, options.text, {options.json, false});
   if (options.json) {
-    write_output(summary_json(jobs));
+    print(summary_json(jobs));
   } else {
     Document document;
     for (const Job& job : jobs) document.push_back(section_of(job));
-    write_output(options.markdown ? markdown_text(document) : terminal_text(document));
+    print(options.markdown ? markdown_text(document) : terminal_text(document));
   }
   int code = report_flaws(jobs) ? exit_unusable : exit_fine;
   for (const Job& job : jobs) code = std::max(code, check_limits(job, options));

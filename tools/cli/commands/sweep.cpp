@@ -70,21 +70,23 @@ int run_sweep(SweepOptions options) {
   if (trials.out.empty()) trials.out = fmt::format("sweep-{}-{}", std::time(nullptr), ::getpid());
   if (std::filesystem::exists(trials.out) && !std::filesystem::is_empty(trials.out)) {
     say(trials.out +
-        " is not empty. This sweep ranks only its own runs, but summary and report will read all");
+        " is not empty. This sweep ranks only its own runs; summary will read all, and report will "
+        "show each sweep");
   }
   say(fmt::format("{}, {} each; the logs go to {}", counted(grid.size(), "setting"),
                   counted(static_cast<std::size_t>(trials.repeat), "run"), trials.out));
   catch_interrupts();
-  std::vector<Candidate> ranked = run_trials(grid, trials);
+  Jobs jobs;
+  std::vector<Candidate> ranked = run_trials(grid, trials, jobs);
   rank_candidates(ranked, trials.metric);
   if (interrupt() != 0) say("interrupted; these are the results so far");
   if (options.json) {
-    write_output(sweep_json(ranked, grid, trials));
+    print(sweep_json(ranked, grid, trials));
   } else {
     std::string text = terminal_text({section_of(ranked, trials.metric)});
     if (ranked[0].mean)
       text += "\nTo run the best:\n" + grid[ranked[0].index].invocation.shell_line() + '\n';
-    write_output(text);
+    print(text);
   }
   if (interrupt() != 0) return 128 + interrupt();
   return ranked[0].mean ? exit_fine : exit_unusable;

@@ -4,7 +4,6 @@
 #include "analysis/tipc_rate.hpp"
 #include "commands/command.hpp"
 #include "reading/tipc_records.hpp"
-#include "views/document.hpp"
 #include "views/json.hpp"
 
 namespace stepmeter::cli {
@@ -114,16 +113,14 @@ Json legacy_result(const TipcOptions& options, const std::optional<TipcRate>& ra
 }
 
 /// As Python's json.dumps writes it, for those who cut the line up with other tools.
-void write_result(const Json& result, const std::string& path) {
+std::string result_line(const Json& result) {
   Strings members;
   for (const auto& member : result.items()) {
     members.push_back(
         fmt::format("\"{}\": {}", member.key(),
                     member.value().dump(-1, ' ', true, Json::error_handler_t::replace)));
   }
-  const std::string line = '{' + joined(members) + "}\n";
-  write_output(line);
-  if (!path.empty()) write_output(line, path);
+  return '{' + joined(members) + "}\n";
 }
 
 void settle(TipcOptions& options) {
@@ -135,7 +132,6 @@ void settle(TipcOptions& options) {
   }
   if (!options.legacy && options.gpu_num != 1)
     throw BadInput("--gpu_num needs --legacy; without it, use --device_num");
-  check_not_input(options.speed_log_file, {options.filename});
   TipcSyntax& syntax = options.syntax;
   if (syntax.separator == "None") syntax.separator.clear();
   if (!options.legacy && contains(options.model_name.value_or(""), "pwgan"))
@@ -146,6 +142,7 @@ void settle(TipcOptions& options) {
 
 int run_tipc(TipcOptions options) {
   settle(options);
+  const Output speed_log(options.speed_log_file, {options.filename});
   const double cards = cards_of(options);
   TipcRecords records;
   int code = exit_fine;
@@ -175,9 +172,10 @@ int run_tipc(TipcOptions options) {
               : fmt::format("too few records: {} after '{}', and more than {} are needed", count,
                             options.syntax.keyword, options.skip_steps + (trim ? 10 : 0))));
   }
-  write_result(options.legacy ? legacy_result(options, rate, records)
-                              : tipc_result(options, rate, records.loss),
-               options.speed_log_file);
+  const std::string line = result_line(options.legacy ? legacy_result(options, rate, records)
+                                                      : tipc_result(options, rate, records.loss));
+  print(line);
+  if (!options.speed_log_file.empty()) speed_log.write(line);
   return code;
 }
 

@@ -5,11 +5,13 @@
 #include <cstring>
 #include <filesystem>
 
-#include "model/ranks.hpp"
+#include "model/jobs.hpp"
 #include "stepmeter/core/clock.hpp"
-#include "stepmeter/output/json_sink.hpp"
+#include "stepmeter/output/file.hpp"
 #include "stepmeter/output/quantities.hpp"
 #include "stepmeter/system/environment.hpp"
+#include "stepmeter/system/process.hpp"
+#include "views/saved_summary.hpp"
 
 namespace stepmeter::cli {
 namespace {
@@ -34,17 +36,22 @@ fs::path new_run_folder(const fs::path& parent) {
   }
 }
 
+/// A comma would end the tag.
+std::string tag_of(const Setting& setting) {
+  std::string label = setting.label();
+  std::replace(label.begin(), label.end(), ',', ';');
+  return std::string(trim(label));
+}
+
 Invocation metered(const Setting& setting, const fs::path& folder, const TrialOptions& options) {
   Invocation invocation = setting.invocation;
   std::string path;
   for (const char each : fs::absolute(folder).string()) path.append(each == '%' ? 2 : 1, each);
-  std::string label = setting.label();
-  std::replace(label.begin(), label.end(), ',', ';');
   auto& variables = invocation.variables;
   variables["STEPMETER_LOG"] = path + "/rank-%r.jsonl";
   variables.emplace("STEPMETER_TAGS", detail::Environment::of_process().get("STEPMETER_TAGS"));
   variables["STEPMETER_TAGS"] =
-      fmt::format("{},{}={}", variables["STEPMETER_TAGS"].value_or(""), sweep_tag, label);
+      fmt::format("{},{}={}", variables["STEPMETER_TAGS"].value_or(""), sweep_tag, tag_of(setting));
   variables.emplace("STEPMETER_TEXT", "off");
   variables.emplace("STEPMETER_ENABLED", "1");
   if (options.steps > 0) variables["STEPMETER_MAX_STEPS"] = std::to_string(options.steps);
@@ -79,38 +86,63 @@ std::string failure_of(const Job* job, const Ending& ending, const TrialOptions&
     if (!working) return ending_text(ending);
   } else if (job == nullptr) {
     return options.name.empty() ? "it wrote no stepmeter log" : "it logged no run of that name";
-  } else if (!job->flaw().empty() || !has_value) {
-    return "its run " + (job->flaw().empty() ? "has no " + options.metric.text() : job->flaw());
+  } else if (const std::string flaw = options.metric.flaw_of(*job); !flaw.empty()) {
+    return "its run " + flaw;
   }
-  return lists(job->not_finite, options.text.loss) ? "its loss is not finite" : "";
+  return lists(job->summary.not_finite, options.text.loss) ? "its loss is not finite" : "";
 }
 
-/// The program's own log may look fine, so the folder also gets a failed run for its later readers.
-void log_failure(const Job& job, const fs::path& folder) {
-  Run run = job.run;
-  run.run += "-failed";
-  run.rank = 0;
-  run.world_size = 1;
-  Summary summary;
-  summary.status = Status::failed;
-  detail::JsonSink sink((folder / "failure.jsonl").string(), std::make_shared<detail::Warnings>());
-  sink.on_run(run);
-  sink.on_summary(summary);
+/// The program's own log may look fine or be missing, so a failed trial is a run of its own.
+Job failed_run(const Job* logged, const std::string& failure, const fs::path& folder) {
+  Job job;
+  job.run.name = "train";
+  if (logged != nullptr) job.run = logged->run;
+  job.run.started = detail::rfc3339(std::chrono::system_clock::now());
+  job.run.run = fmt::format("failed-{}-{}", detail::process_id(), job.run.started);
+  job.run.rank = 0;
+  job.run.world_size = 1;
+  job.source = folder.string();
+  job.summary.status = Status::failed;
+  job.notes = {"The trial failed: " + failure};
+  describe_lone_run(job, true);
+  return job;
 }
 
-void take_result(Candidate& candidate, const Ending& ending, const fs::path& folder,
-                 const TrialOptions& options) {
-  const Jobs jobs = read_jobs({folder.string()}, options.text);
-  const Job* job = counting_job(jobs, options);
-  candidate.failure = failure_of(job, ending, options);
-  if (job == nullptr) return;
-  if (candidate.failure.empty()) {
-    candidate.add(*job, options.metric.of(*job).value_or(0));
-    if (ending.timed_out)
-      say(candidate.label + " was stopped at the timeout; its rate so far counts");
-  } else if (!job->from_text()) {
-    log_failure(*job, folder);
+/// Runs one setting once. Returns the job that stands for the trial, or none after an interrupt.
+Jobs run_trial(const Setting& setting, Trial trial, const fs::path& folder,
+               const TrialOptions& options) {
+  const std::string output = (folder / "output.log").string();
+  Jobs logged;
+  const Job* counting = nullptr;
+  try {
+    const Ending ending =
+        run_detached(metered(setting, folder, options), output, options.timeout_seconds);
+    if (interrupt() != 0) return {};
+    logged = read_jobs({folder.string()}, options.text);
+    counting = counting_job(logged, options);
+    trial.failure = failure_of(counting, ending, options);
+    if (!trial.failure.empty()) {
+      trial.failure += "; see " + output;
+    } else if (ending.timed_out) {
+      say(trial.setting + " was stopped at the timeout; its rate so far counts");
+    }
+  } catch (const BadInput& error) {
+    trial.failure = error.what();
   }
+  const bool counts = counting != nullptr && trial.failure.empty();
+  Job job = counts ? *counting : failed_run(counting, trial.failure, folder);
+  job.run.tags[sweep_tag] = tag_of(setting);
+  job.trial = std::move(trial);
+  return {std::move(job)};
+}
+
+/// As a saved summary, so that whoever reads the folder later sees what the sweep saw.
+void record_trial(const Jobs& result, const fs::path& folder) {
+  const std::string path = (folder / "trial.json").string();
+  detail::File file;
+  std::error_code error = file.open(path);
+  if (!error) error = file.write(summary_json(result));
+  if (error) say(fmt::format("cannot write '{}': {}", path, error.message()));
 }
 
 std::string time_left(std::int64_t spent_ns, std::size_t done, std::size_t left) {
@@ -121,13 +153,15 @@ std::string time_left(std::int64_t spent_ns, std::size_t done, std::size_t left)
 
 }  // namespace
 
-std::vector<Candidate> run_trials(const std::vector<Setting>& grid, const TrialOptions& options) {
+std::vector<Candidate> run_trials(const std::vector<Setting>& grid, const TrialOptions& options,
+                                  Jobs& jobs) {
   std::vector<Candidate> candidates(grid.size());
   for (std::size_t index = 0; index < grid.size(); ++index) {
     candidates[index].index = index;
     candidates[index].label = grid[index].label();
   }
   const std::int64_t start_ns = detail::steady_ns();
+  const std::string sweep_id = detail::rfc3339(std::chrono::system_clock::now());
   std::size_t done = 0;
   std::size_t total = grid.size() * static_cast<std::size_t>(options.repeat);
   for (int round = 0; round < options.repeat; ++round) {
@@ -136,16 +170,13 @@ std::vector<Candidate> run_trials(const std::vector<Setting>& grid, const TrialO
       const Setting& setting = grid[candidate.index];
       const fs::path folder =
           new_run_folder(fs::path(options.out) / folder_name(setting, candidate.index));
-      const std::string output = (folder / "output.log").string();
-      try {
-        const Ending ending =
-            run_detached(metered(setting, folder, options), output, options.timeout_seconds);
-        if (interrupt() != 0) return candidates;
-        take_result(candidate, ending, folder, options);
-        if (!candidate.failure.empty()) candidate.failure += "; see " + output;
-      } catch (const BadInput& error) {
-        candidate.failure = error.what();
-      }
+      const Trial trial{sweep_id, static_cast<std::int64_t>(candidate.index), candidate.label,
+                        options.metric.text(), ""};
+      Jobs result = run_trial(setting, trial, folder, options);
+      if (result.empty()) return candidates;
+      record_trial(result, folder);
+      jobs.splice(jobs.end(), result);
+      candidate.add(jobs.back(), jobs.back().trial->failure, options.metric);
       const bool failed = !candidate.failure.empty();
       if (failed) total -= static_cast<std::size_t>(options.repeat - round - 1);
       ++done;

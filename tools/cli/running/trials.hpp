@@ -22,7 +22,9 @@ struct TrialOptions {
   TextOptions text;
 };
 
-/// One for each setting, in their order. After an interrupt they hold the results so far.
-std::vector<Candidate> run_trials(const std::vector<Setting>& grid, const TrialOptions& options);
+/// One for each setting, in their order. After an interrupt they hold the results so far. They
+/// point into `jobs`, which gets one for each trial.
+std::vector<Candidate> run_trials(const std::vector<Setting>& grid, const TrialOptions& options,
+                                  Jobs& jobs);
 
 }  // namespace stepmeter::cli

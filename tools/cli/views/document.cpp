@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
-
-#include "stepmeter/output/file.hpp"
+#include <utility>
 
 namespace stepmeter::cli {
 namespace {
@@ -119,19 +118,6 @@ std::string markup_escaped(std::string_view text) {
     if (end == "\xef\xbf\xbe" || end == "\xef\xbf\xbf") safe.back() = '\xbd';
   }
   return safe;
-}
-
-void write_output(const std::string& text, const std::string& path) {
-  std::error_code error;
-  if (path == "-") {
-    error = detail::File(stdout).write(text);
-    if (error == std::errc::broken_pipe) return;  // As under `| head`: the verdict still counts.
-  } else {
-    detail::File file;
-    error = file.open(path, true);
-    if (!error) error = file.write(text);
-  }
-  if (error) throw BadInput(fmt::format("cannot write '{}': {}", path, error.message()));
 }
 
 }  // namespace stepmeter::cli

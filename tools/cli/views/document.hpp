@@ -28,7 +28,4 @@ std::string markdown_text(const Document& document);
 /// For the text and attributes of XML and HTML.
 std::string markup_escaped(std::string_view text);
 
-/// Writes to stdout, or to a file whose folders are made. Throws if it cannot.
-void write_output(const std::string& text, const std::string& path = "-");
-
 }  // namespace stepmeter::cli

@@ -10,6 +10,8 @@
 namespace stepmeter::cli {
 namespace {
 
+constexpr std::size_t most_empty_cells = 10'000'000;
+
 std::string text_cell(std::string_view raw) {
   std::string text = detail::one_line(raw);
   if (trim(text).find_first_of("=+-@") == 0) text.insert(0, 1, '\'');
@@ -60,7 +62,7 @@ Cells cells_of(const Job& job) {
   for (const auto& [name, pause] : summary.pauses) {
     cells.emplace_back("pause:" + name, number_cell(mean_seconds(pause.ns, pause.count)));
   }
-  for (const auto& [name, value] : summary.metrics) {
+  for (const auto& [name, value] : last_metrics(summary)) {
     cells.emplace_back("metric:" + name, number_cell(std::optional(value)));
   }
   for (const auto& [name, value] : job.run.tags)
@@ -73,19 +75,24 @@ Cells cells_of(const Job& job) {
 std::string csv_text(const Jobs& jobs) {
   Strings header;
   ByName<std::size_t> columns;
-  std::vector<Strings> rows;
+  std::size_t filled = 0;
   for (const Job& job : jobs) {
-    Strings& row = rows.emplace_back();
-    for (auto& [name, cell] : cells_of(job)) {
-      const auto [column, is_new] = columns.try_emplace(name, header.size());
-      if (is_new) header.push_back(text_cell(name));
-      row.resize(header.size());
-      row[column->second] = std::move(cell);
+    for (const auto& cell : cells_of(job)) {
+      if (columns.try_emplace(cell.first, header.size()).second)
+        header.push_back(text_cell(cell.first));
+      ++filled;
     }
   }
+  if (header.size() * jobs.size() > std::max(most_empty_cells, 10 * filled)) {
+    throw BadInput(fmt::format(
+        "the CSV would have {} columns, nearly all empty, because the names of phases, counters, "
+        "pauses, metrics or tags change from run to run. Export fewer runs, or use summary --json",
+        header.size()));
+  }
   std::string text = joined(header, ",") + '\n';
-  for (Strings& row : rows) {
-    row.resize(header.size());
+  for (const Job& job : jobs) {
+    Strings row(header.size());
+    for (auto& [name, cell] : cells_of(job)) row[columns.at(name)] = std::move(cell);
     text += joined(row, ",") + '\n';
   }
   return text;

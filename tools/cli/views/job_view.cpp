@@ -51,6 +51,8 @@ std::string title_of(const Job& job) {
   }
   std::string title = detail::summary_title(job.run.name, job.summary);
   if (job.run.world_size > 1) title += ", " + counted(static_cast<std::size_t>(job.ranks), "rank");
+  if (job.meters() > job.ranks)
+    title += ", " + counted(static_cast<std::size_t>(job.meters()), "meter");
   return title;
 }
 

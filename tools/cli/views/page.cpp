@@ -4,6 +4,7 @@
 #include <map>
 #include <tuple>
 
+#include "analysis/sides.hpp"
 #include "views/comparison_view.hpp"
 #include "views/job_view.hpp"
 #include "views/page_style.hpp"
@@ -126,47 +127,38 @@ std::string comparison_html(const Comparison& comparison, const Gate& gate) {
   return headline(comparison.name, runs) + verdict + runs_html(runs, comparison.base.runs, gate);
 }
 
-std::string sweep_html(const ByName<Side>& settings, const Gate& gate) {
-  std::vector<Candidate> ranked;
-  for (const auto& [label, runs] : settings) {
-    Candidate& candidate = ranked.emplace_back();
-    candidate.label = label;
-    for (const Job* run : runs) {
-      // An incomplete run was stopped at the timeout. The sweep logs a failed one beside a crash.
-      const auto value = gate.metric.of(*run);
-      if (run->summary.status == Status::failed || lists(run->not_finite, gate.loss)) {
-        candidate.failure = "see the logs beside " + run->source;
-      } else if (value) {
-        candidate.add(*run, *value);
-      }
-    }
-  }
-  rank_candidates(ranked, gate.metric, gate.tolerance);
-  const Side& best = settings.at(ranked[0].label);
-  const std::string title = best[0]->run.name + (ranked[0].mean ? ", best with " + ranked[0].label
-                                                                : ": no setting has a result");
-  return headline(title, best) + sweep_picture(ranked, gate.metric) + "<div class=\"card\">" +
-         html_of(section_of(ranked, gate.metric)) + "</div>" + runs_html(best, {}, gate);
+std::string sweep_html(Sweep sweep, const Gate& gate) {
+  std::vector<Candidate>& ranked = sweep.candidates;
+  rank_candidates(ranked, sweep.metric, gate.tolerance);
+  const std::string table =
+      "<div class=\"card\">" + html_of(section_of(ranked, sweep.metric)) + "</div>";
+  const Candidate& best = ranked[0];
+  if (!best.mean)
+    return "<h2>" + markup_escaped(sweep.name) + ": no setting has a result</h2>" + table;
+  return headline(sweep.name + ", best with " + best.label, best.runs) +
+         sweep_picture(ranked, sweep.metric) + table + runs_html(best.runs, {}, gate);
 }
 
 /// Runs are shown together if they could be compared. Text logs have no name to go by.
 Strings sections_of(const Jobs& jobs, const Gate& gate) {
   std::map<std::tuple<std::string, std::string, std::int64_t>, Side> groups;
-  ByName<ByName<Side>> sweeps;
+  Side swept;
   for (const Job& job : jobs) {
-    if (!gate.names.empty() && !lists(gate.names, job.run.name)) continue;
-    if (const auto setting = job.run.tags.find(sweep_tag); setting != job.run.tags.end()) {
-      sweeps[job.run.name][setting->second].push_back(&job);
+    const bool failed_trial = job.trial && !job.trial->failure.empty();  // It may have no name.
+    if (!gate.names.empty() && !lists(gate.names, job.run.name) && !failed_trial) continue;
+    if (job.run.tags.count(sweep_tag) != 0) {
+      swept.push_back(&job);
     } else {
       groups[{job.from_text() ? job.source : job.run.name, job.run.unit, job.run.world_size}]
           .push_back(&job);
     }
   }
   Strings sections;
-  for (const auto& sweep : sweeps) sections.push_back(sweep_html(sweep.second, gate));
+  const auto metric = gate.metric_given ? std::optional(gate.metric) : std::nullopt;
+  for (Sweep& sweep : sweeps_among(swept, metric, gate.loss))
+    sections.push_back(sweep_html(std::move(sweep), gate));
   for (auto& [key, runs] : groups) {
-    if (gate.last > 0 && runs.size() > gate.last)
-      runs.erase(runs.begin(), runs.end() - static_cast<std::ptrdiff_t>(gate.last));
+    keep_newest(runs, gate);
     sections.push_back(headline(std::get<0>(key), runs) + runs_html(runs, {}, gate));
   }
   return sections;

@@ -57,7 +57,9 @@ std::string rate_picture(const Layers& layers) {
   const Job& job = layers.back().newest();
   const bool counts_samples = job.from_text() || job.summary.samples > 0;
   const std::string title = (counts_samples ? unit_of(job) : "steps") + "/s" + over_steps(job) +
-                            (job.run.world_size > 1 ? ", on rank 0" : "");
+                            (job.meters() > job.ranks ? ", of one meter"
+                             : job.run.world_size > 1 ? ", on rank 0"
+                                                      : "");
   Plot plot(title, short_number, short_number);
   std::map<std::string, const char*> marks;
   for (const Stretch& stretch : job.timeline.points()) {
@@ -76,8 +78,12 @@ std::string rate_picture(const Layers& layers) {
 
 std::string loss_picture(const Layers& layers, std::string name) {
   const Job& job = layers.back().newest();
-  if (job.tail_metrics.count(name) == 0 && !job.tail_metrics.empty())
-    name = job.tail_metrics.begin()->first;
+  if (job.tail_metrics.count(name) == 0 && !job.tail_metrics.empty()) {
+    const auto of_pause =
+        std::find_if(job.tail_metrics.begin(), job.tail_metrics.end(),
+                     [&](const auto& metric) { return is_loss(metric.first, name); });
+    name = (of_pause != job.tail_metrics.end() ? of_pause : job.tail_metrics.begin())->first;
+  }
   Plot plot(name, short_number, short_number);
   for (const Drawn& layer : layers) {
     for (const Job* run : layer.runs) {

@@ -1,0 +1,27 @@
+// Writes a command's result, and never over a log.
+#pragma once
+
+#include <string>
+
+#include "reading/text_options.hpp"
+#include "vocabulary.hpp"
+
+namespace stepmeter::cli {
+
+/// Where a result goes. It is checked when it is made, before the command has done any work.
+class Output {
+ public:
+  /// `-` is stdout. Throws for a file that is one of the inputs, or holds a log or a saved summary.
+  Output(std::string path, const Strings& inputs, const TextOptions& options = {});
+
+  /// Makes missing folders. Throws if it cannot write.
+  void write(const std::string& text) const;
+
+ private:
+  std::string path_;
+};
+
+/// To stdout.
+void print(const std::string& text);
+
+}  // namespace stepmeter::cli
