@@ -1,0 +1,139 @@
+// A pass needs new runs that finished their work and were not slower.
+#include <cmath>
+
+#include "support/made_up_jobs.hpp"
+
+using namespace test;
+
+namespace {
+
+/// Each side starts as one healthy run.
+struct Gated {
+  [[nodiscard]] Outcome verdict(Strings flags = {}) const {
+    const Folder folder;
+    flags.insert(flags.begin(), {"compare", write_logs(folder, "base", base.rank_logs()),
+                                 write_logs(folder, "new", next.rank_logs(vary_next))});
+    return command(flags);
+  }
+
+  MadeUpRun base;
+  MadeUpRun next;
+  std::function<void(MadeUpRun&)> vary_next;
+};
+
+}  // namespace
+
+TEST_CASE("with nothing new there is no pass, unless both sides are the very same path") {
+  const Folder folder;
+  log_runs(folder / "logs/before/log.jsonl", {100, 100, 100});
+  log_runs(folder / "logs/tonight/log.jsonl", {30, 30, 30});
+  const Outcome nested =
+      command({"compare", folder / "logs", folder / "logs/tonight", "--last", "3"});
+  CHECK(nested.code == 4);
+  CHECK_HAS(nested.out, "NEW holds no run that BASE does not have too");
+  const std::string saved =
+      folder.write("saved.json", command({"summary", "--json", folder / "logs/before"}).out);
+  CHECK(command({"compare", saved, folder / "logs/before"}).code == 4);
+  CHECK(command({"compare", saved, folder / "logs"}).code == 1);
+  CHECK(command({"compare", folder / "logs/before", folder / "logs/before"}).code == 0);
+}
+
+TEST_CASE_FIXTURE(Gated, "a loss that was NaN for a while on one rank is a regression") {
+  base.world_size = next.world_size = 2;
+  vary_next = [](MadeUpRun& run) {
+    if (run.rank == 1) run.loss_at = [](int step) { return step > 40 && step <= 60 ? NAN : 2.0; };
+  };
+  CHECK(verdict().code == 1);
+  const Folder folder;
+  const Strings logs = next.rank_logs(vary_next);
+  CHECK(piped(folder.write("new", logs[0] + logs[1]),
+              {"compare", write_logs(folder, "base", base.rank_logs()), "-"})
+            .code == 1);
+}
+
+TEST_CASE_FIXTURE(Gated, "the loss is the mean over all ranks and all steps") {
+  SUBCASE("one rank's rises") {
+    base.world_size = next.world_size = 2;
+    vary_next = [](MadeUpRun& run) {
+      if (run.rank == 1) run.loss_at = [](int) { return 6.0; };
+    };
+    CHECK_HAS(verdict({"--max-loss-rise", "2%"}).out, "rose from 2.000 to 4.000");
+  }
+  SUBCASE("it rises on the steps that do not log") {
+    next.loss_at = [](int step) { return step % 10 == 0 ? 2.0 : 3.0; };
+    CHECK_HAS(verdict({"--max-loss-rise", "2%"}).out, "rose from 2.000 to 2.900");
+  }
+  CHECK(verdict().code == 0);
+  CHECK(verdict({"--max-loss-rise", "2%"}).code == 1);
+}
+
+TEST_CASE_FIXTURE(Gated, "a pause's metric can be the loss, and is exported and drawn") {
+  const auto evaluate = [](double loss) {
+    return [loss](Rig& rig) {
+      for (const double value : {9.0, loss}) {
+        rig.steps(10, 32, 10ms);
+        rig.meter.pause("eval").metric("loss", value);
+      }
+    };
+  };
+  base.at_end = evaluate(1);
+  next.at_end = evaluate(1.5);
+  CHECK(verdict({"--loss", "eval/loss", "--max-loss-rise", "60%"}).code == 0);
+  CHECK(verdict({"--loss", "eval/loss", "--max-loss-rise", "40%"}).code == 1);
+  const Folder folder;
+  const std::string log = folder.write("log", next.log());
+  CHECK_HAS(command({"export", "--format", "csv", log}).out, "metric:eval/loss");
+  CHECK_HAS(command({"report", log, "-o", "-", "--loss", "eval/loss"}).out, "eval/loss over steps");
+}
+
+TEST_CASE_FIXTURE(Gated, "a run that aborts most steps does not pass, unless BASE does so too") {
+  base.steps = next.steps = 300;
+  next.aborts = [](int step) { return step % 15 != 0; };
+  CHECK(verdict().code == 4);
+  CHECK_HAS(verdict().out, "aborted 93.3% of its steps");
+  base.aborts = next.aborts;
+  CHECK(verdict().code == 0);
+}
+
+TEST_CASE_FIXTURE(Gated, "a run that ends after a fraction of BASE's work does not pass") {
+  base.steps = 300;
+  next.steps = 11;
+  CHECK(verdict().code == 4);
+  CHECK_HAS(verdict().out, "ended after 1 measured step where BASE has 290");
+  SUBCASE("unless it was meant to") {
+    next.adjust = [](stepmeter::Options& options) { options.max_steps = 11; };
+  }
+  SUBCASE("or its batches are so much larger") {
+    next.steps = 0;
+    next.at_end = [](Rig& rig) { rig.steps(20, 960, 100ms); };
+  }
+  CHECK(verdict().code == 0);
+}
+
+TEST_CASE("a verdict names what else may explain it") {
+  const Folder folder;
+  MadeUpRun next;
+  next.steps = 0;
+  next.at_end = [](Rig& rig) { rig.steps(110, 64, 40ms); };
+  const auto on = [](const std::string& log, const std::string& cpu) {
+    return replaced(replaced(log, R"("cpu_model":")", R"("cpu_model":")" + cpu), R"("findings":[)",
+                    R"("findings":[{"id":"cpu_contended","message":"busy"})");
+  };
+  const Json result = json_from({"compare", folder.write("base", on(MadeUpRun().log(), "old ")),
+                                 folder.write("new", on(next.log(), "new "))});
+  CHECK(result.at("verdict") == "regression");
+  const std::string reasons = result.at("comparisons").at(0).at("reasons").dump();
+  CHECK_HAS(reasons, "differ in CPU model");
+  CHECK_HAS(reasons, "differ in batch size: 32 in BASE, 64 in NEW");
+  CHECK_HAS(reasons, "cpu_contended");
+}
+
+TEST_CASE("a saved baseline that is far too slow passes, with advice to renew it") {
+  const Folder folder;
+  const std::string base = log_runs(folder / "base", {100});
+  const std::string saved = folder.write("saved", command({"summary", "--json", base}).out);
+  const Outcome outcome = command({"compare", saved, log_runs(folder / "new", {800})});
+  CHECK(outcome.code == 0);
+  CHECK_HAS(outcome.out, "8 times as fast as the saved baseline");
+  CHECK_LACKS(command({"compare", saved, log_runs(folder / "same", {101})}).out, "Renew");
+}

@@ -1,0 +1,152 @@
+// Other programs' text logs: each line is read rightly, or refused with the cause.
+#include "support/made_up_jobs.hpp"
+
+using namespace test;
+
+namespace {
+
+/// Six lines, with `#` counting them.
+std::string six_lines(const std::string& line) {
+  std::string text;
+  for (int number = 1; number <= 6; ++number)
+    text += replaced(line, "#", std::to_string(number)) + '\n';
+  return text;
+}
+
+Outcome read_text(const std::string& text, Strings flags = {}) {
+  const Folder folder;
+  flags.insert(flags.begin(), {"summary", "--json", folder.write("log", text)});
+  return command(flags);
+}
+
+Json text_run(const std::string& text, const Strings& flags = {}) {
+  const Outcome outcome = read_text(text, flags);
+  REQUIRE_MESSAGE(outcome.code != 2, outcome.err);
+  return Json::parse(outcome.out).at("runs").at(0);
+}
+
+/// At 3200 samples a second.
+std::string own_text() {
+  const auto train = [] {
+    Rig rig;
+    rig.options.text = "stdout";
+    rig.options.warmup_steps = 10;
+    rig.open();
+    rig.steps(60, 32, 10ms);
+  };
+  return in_child(train).out;
+}
+
+}  // namespace
+
+TEST_CASE("a unit of time makes the number a time, and a divided one a rate") {
+  struct Case {
+    const char* line;
+    Strings flags;
+    double rate;
+    Json unit;
+  };
+  for (const Case& each : std::vector<Case>{
+           {"it # step_time: 200 ms", {"--keyword", "step_time:"}, 5, "steps"},
+           {"it # step_time: 0.2s, lr 1", {"--keyword", "step_time:"}, 5, "steps"},
+           {"it # step_ms=200", {"--keyword", "step_ms="}, 5, "steps"},
+           {"it # time (ms): 200", {"--keyword", "time"}, 5, "steps"},
+           {"it # sec/step: 0.2", {"--keyword", "sec/step:"}, 5, "steps"},
+           {"it # speed: 200 ms/step", {"--keyword", "speed:"}, 5, "steps"},
+           {"it # time: 200", {"--keyword", "time:", "--time-unit", "ms"}, 5, "steps"},
+           {"it # samples per second: 200", {"--keyword", "samples per second:"}, 200, "samples"},
+           {"it # tok/sec=9000 upd/sec=3.0", {"--keyword", "tok/sec="}, 9000, "tok"},
+           {"step # loss 2.1 tok/s 5000", {"--keyword", "tok/s"}, 5000, "tok"},
+           {"update #: 5000 tok/s #0 sec", {"--unit", "tok/s"}, 5000, "tok"},
+           {"step # ips : 100 images/s", {"--keyword", "ips"}, 100, "images"},
+           {"step # ips=100 images/s", {"--keyword", "ips"}, 100, "images"}}) {
+    const std::string line = each.line;
+    CAPTURE(line);
+    const Json job = text_run(six_lines(line), each.flags);
+    CHECK(job.at("ips").get<double>() == about(each.rate));
+    CHECK(job.at("unit") == each.unit);
+  }
+}
+
+TEST_CASE("a doubled step time is a regression") {
+  const Folder folder;
+  CHECK(command({"compare", folder.write("base", six_lines("step_time: 200 ms")),
+                 folder.write("new", six_lines("step_time: 0.4 s")), "--keyword", "step_time:"})
+            .code == 1);
+}
+
+TEST_CASE("a number that could be read in two ways is refused with the flag that settles it") {
+  const Outcome time = read_text(six_lines("iter # time: 0.5"), {"--keyword", "time:"});
+  CHECK(time.code == 2);
+  CHECK_HAS(time.err, "--time-unit");
+  const Outcome side = read_text(six_lines("update #: 5000 tok/s #0 sec"), {"--keyword", "tok/s"});
+  CHECK(side.code == 2);
+  CHECK_HAS(side.err, "--unit");
+}
+
+TEST_CASE("a progress bar's s/it is its it/s upside down") {
+  const std::string bar = "[2.00it/s]\n[2.00it/s]\n[2.00it/s]\n[4.00s/it]\n";
+  CHECK(text_run(bar, {"--unit", "it/s"}).at("ips").get<double>() == about(2 / 4.5));
+}
+
+TEST_CASE("a loss that is not finite is seen in any spelling") {
+  const std::string healthy = six_lines("step # ips: 100");
+  for (const std::string pair : {"loss=nan", "loss: NaN", "loss = -inf", "\"loss\": NaN",
+                                 "loss nan", "Loss: nan", "train_loss=inf", "loss=tensor(nan)"}) {
+    CAPTURE(pair);
+    CHECK(text_run(healthy + pair + " ips: 100\n").at("not_finite") == Json::array({"loss"}));
+    CHECK(text_run(pair + '\n' + healthy).at("not_finite") == Json::array({"loss"}));
+  }
+  CHECK(text_run(healthy + "best loss: inf, loss_scale: inf\n").at("not_finite").empty());
+}
+
+TEST_CASE("a line that gives its samples weighs by them") {
+  const Json job =
+      text_run("avg_samples: 8, ips: 80\navg_samples: 32, ips: 160\n", {"--skip", "0"});
+  CHECK(job.at("ips").get<double>() == about(40 / 0.3));
+}
+
+TEST_CASE("the reader's time is found under its other names") {
+  for (const char* costs : {"batch_cost: 0.5 data_cost: 0.4", "time: 0.5 data_time: 0.4",
+                            "step_time=500ms load_time=400ms"}) {
+    const std::string text = six_lines(std::string(costs) + " ips: 32");
+    CHECK(read_text(text, {"--max-reader-share", "79%"}).code == 1);
+    CHECK(read_text(text, {"--max-reader-share", "81%"}).code == 0);
+  }
+}
+
+TEST_CASE("wrapped at any width, our own text gives the right rate or none") {
+  const Strings lines = lines_of(own_text());
+  for (std::size_t width = 60; width < 150; ++width) {
+    CAPTURE(width);
+    std::string wrapped;
+    for (const std::string& line : lines) {
+      for (std::size_t at = 0; at < line.size(); at += width)
+        wrapped += line.substr(at, width) + '\n';
+    }
+    const Outcome outcome = read_text(wrapped);
+    if (outcome.code == 2) {
+      CHECK_HAS(outcome.err, "wrapped");
+    } else {
+      CHECK(Json::parse(outcome.out).at("runs").at(0).at("ips").get<double>() == about(3200));
+    }
+  }
+}
+
+TEST_CASE("our own text with no closing table is incomplete") {
+  const std::string text = own_text();
+  CHECK(text_run(text).at("status") == "ok");
+  CHECK(text_run(text.substr(0, text.find("stepmeter:"))).at("status") == "incomplete");
+}
+
+TEST_CASE("a runner's prefix that looks like evaluation is named") {
+  const Outcome outcome = read_text(six_lines("[test] step # ips: 100 samples/s"));
+  CHECK(outcome.code == 4);
+  CHECK_HAS(outcome.out, "taken for evaluation");
+}
+
+TEST_CASE("a copy of a text log is no new run") {
+  const Folder folder;
+  const std::string text = six_lines("ips: 10#");
+  CHECK(command({"compare", folder.write("base", text), folder.write("new", text)}).code == 4);
+}

@@ -1,0 +1,104 @@
+// Jobs whose true figures a test knows, logged by real meters.
+#pragma once
+
+#include <ctime>
+#include <random>
+
+#include "support/command.hpp"
+
+namespace test {
+
+/// The same log, as if its run had begun so many seconds into 2026.
+inline std::string started_at(std::string log, std::int64_t seconds) {
+  const std::time_t time = 1'767'225'600 + seconds;
+  std::string text(20, ' ');
+  std::tm parts{};
+  text.resize(std::strftime(text.data(), text.size(), "%FT%T", gmtime_r(&time, &parts)));
+  const std::string key = R"("started":")";
+  return log.replace(log.find(key) + key.size(), text.size(), text);
+}
+
+inline std::string without_last_line(const std::string& text) {
+  return text.substr(0, text.rfind('\n', text.size() - 2) + 1);
+}
+
+/// Its steps have 32 samples each, and the first ten are warm-up.
+struct MadeUpRun {
+  std::string name = "train";
+  int rank = 0;
+  int world_size = 1;
+  int steps = 110;
+  Duration step_time = 10ms;
+  std::int64_t start_seconds = 0;
+  std::function<double(int)> loss_at = [](int) { return 2.0; };
+  std::function<bool(int)> aborts = [](int) { return false; };
+  std::function<void(stepmeter::Options&)> adjust = [](stepmeter::Options&) {};
+  std::function<void(Rig&)> at_end = [](Rig&) {};
+
+  [[nodiscard]] std::string log() const {
+    const Folder folder;
+    Logger rig(folder / "log", rank, world_size);
+    rig.options.name = name;
+    rig.options.warmup_steps = 10;
+    adjust(rig.options);
+    rig.open();
+    for (int number = 1; number <= steps; ++number) {
+      auto step = rig.meter.step(32);
+      rig.wait(step_time);
+      step.metric("loss", loss_at(number));
+      if (aborts(number)) step.discard();
+    }
+    at_end(rig);
+    rig.meter.finish();
+    return started_at(read_file(folder / "log"), start_seconds);
+  }
+
+  /// The log of each rank, after `vary` has changed it.
+  [[nodiscard]] Strings rank_logs(const std::function<void(MadeUpRun&)>& vary = {}) const {
+    Strings logs;
+    for (int each = 0; each < world_size; ++each) {
+      MadeUpRun run = *this;
+      run.rank = each;
+      if (vary) vary(run);
+      logs.push_back(run.log());
+    }
+    return logs;
+  }
+};
+
+/// Writes `NAME/0.jsonl`, `NAME/1.jsonl` and so on, and returns the path of `NAME`.
+inline std::string write_logs(const Folder& folder, const std::string& name, const Strings& logs) {
+  for (std::size_t at = 0; at < logs.size(); ++at)
+    folder.write(name + '/' + std::to_string(at) + ".jsonl", logs[at]);
+  return folder / name;
+}
+
+/// What lies in a results folder beside the logs.
+inline void litter(const Folder& folder, const std::string& name) {
+  std::mt19937 random(1);
+  std::string bytes(100'000, ' ');
+  for (char& byte : bytes) byte = static_cast<char>(random());
+  folder.write(name + "/model.tar.gz", "\x1f\x8b\x08" + bytes);
+  folder.write(name + "/model.onnx", bytes);
+  folder.write(name + "/tokens.u16", std::string("a\0b\0c\0d\0e\0f\0", 12));
+  folder.write(name + "/config.json", "{\n  \"runs\": [1, 2],\n  \"lr\": 0.1\n}\n");
+  folder.write(name + "/metrics.jsonl", "{\"step\":1,\"loss\":2.5}\n{\"step\":2,\"loss\":2.4}\n");
+  folder.write(name + "/lost+found/#12", bytes);
+  folder.write(name + "/NOTES", "Tonight's runs.\n");
+}
+
+/// Runs the command with a file on its standard input, through a pipe.
+inline Outcome piped(const std::string& path, Strings words) {
+  words.insert(words.begin(), {"sh", "-c", R"(cat "$0" | "$@")", path, program("stepmeter")});
+  return run(words);
+}
+
+/// Of each job in `summary --json`, oldest first.
+inline Json each_job(const std::string& path, const char* key) {
+  const Json summary = json_from({"summary", path});
+  Json values = Json::array();
+  for (const Json& job : summary.at("runs")) values.push_back(job.at(key));
+  return values;
+}
+
+}  // namespace test
