@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.21...3.28)
 
-file(STRINGS include/stepmeter/core/version.hpp version_line REGEX "define STEPMETER_VERSION ")
+file(STRINGS include/stepmeter/api/version.hpp version_line REGEX "define STEPMETER_VERSION ")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(stepmeter VERSION ${version} DESCRIPTION "Meters a C++ training loop" LANGUAGES CXX)
 

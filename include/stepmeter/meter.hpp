@@ -5,9 +5,9 @@
 #include <string_view>
 #include <utility>
 
-#include "stepmeter/core/recorder.hpp"
-#include "stepmeter/loop/options.hpp"
-#include "stepmeter/loop/scopes.hpp"
+#include "stepmeter/api/options.hpp"
+#include "stepmeter/api/recorder.hpp"
+#include "stepmeter/api/scopes.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 

@@ -6,17 +6,17 @@
 #include <string>
 #include <utility>
 
-#include "stepmeter/core/switches.hpp"
+#include "stepmeter/api/switches.hpp"
 #include "stepmeter/diagnosis/diagnosis_probe.hpp"
 #include "stepmeter/meter.hpp"
 #include "stepmeter/output/json_sink.hpp"
+#include "stepmeter/output/run_record.hpp"
 #include "stepmeter/output/text_sink.hpp"
 #include "stepmeter/output/trace.hpp"
+#include "stepmeter/output/trace_path.hpp"
 #include "stepmeter/system/exit_status.hpp"
-#include "stepmeter/system/run_record.hpp"
 #include "stepmeter/system/settings.hpp"
 #include "stepmeter/system/system_probe.hpp"
-#include "stepmeter/system/trace_path.hpp"
 
 #if STEPMETER_USES_NVTX
 #include "stepmeter/profiling/nvtx.hpp"

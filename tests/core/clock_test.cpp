@@ -1,4 +1,4 @@
-#include <stepmeter/core/clock.hpp>
+#include <stepmeter/engine/clock.hpp>
 
 #include "support/rig.hpp"
 

@@ -1,6 +1,6 @@
 #include <map>
 #include <random>
-#include <stepmeter/core/coverage.hpp>
+#include <stepmeter/engine/coverage.hpp>
 
 #include "support/process.hpp"
 #include "support/rig.hpp"

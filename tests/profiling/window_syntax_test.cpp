@@ -1,4 +1,4 @@
-#include <stepmeter/profiling/window_syntax.hpp>
+#include <stepmeter/format/window_syntax.hpp>
 
 #include "support/rig.hpp"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "stepmeter/output/escape.hpp"
+#include "stepmeter/format/escape.hpp"
 #include "vocabulary.hpp"
 
 namespace stepmeter::cli {

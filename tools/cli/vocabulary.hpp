@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "stepmeter/core/numbers.hpp"
-#include "stepmeter/core/text.hpp"
-#include "stepmeter/output/quantities.hpp"
+#include "stepmeter/format/numbers.hpp"
+#include "stepmeter/format/quantities.hpp"
+#include "stepmeter/format/text.hpp"
 
 namespace stepmeter::cli {
 

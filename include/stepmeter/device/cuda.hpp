@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "stepmeter/loop/interfaces.hpp"
+#include "stepmeter/api/extensions.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {

@@ -13,7 +13,7 @@
 #include <string>
 #include <vector>
 
-#include "stepmeter/loop/interfaces.hpp"
+#include "stepmeter/api/extensions.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {

@@ -7,8 +7,8 @@
 #include <optional>
 #include <string>
 
-#include "stepmeter/core/transfer_fit.hpp"
-#include "stepmeter/output/quantities.hpp"
+#include "stepmeter/format/quantities.hpp"
+#include "stepmeter/format/transfer_fit.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {

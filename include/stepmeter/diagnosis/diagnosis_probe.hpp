@@ -4,10 +4,10 @@
 #include <functional>
 #include <utility>
 
-#include "stepmeter/core/figures.hpp"
-#include "stepmeter/core/series.hpp"
+#include "stepmeter/api/extensions.hpp"
 #include "stepmeter/diagnosis/diagnose.hpp"
-#include "stepmeter/loop/interfaces.hpp"
+#include "stepmeter/diagnosis/series.hpp"
+#include "stepmeter/format/figures.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "stepmeter/core/records.hpp"
-#include "stepmeter/output/quantities.hpp"
+#include "stepmeter/api/records.hpp"
+#include "stepmeter/format/quantities.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {

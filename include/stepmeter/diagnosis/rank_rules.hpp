@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "stepmeter/core/figures.hpp"
 #include "stepmeter/diagnosis/pace_rules.hpp"
+#include "stepmeter/format/figures.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {

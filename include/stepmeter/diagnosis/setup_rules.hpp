@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "stepmeter/core/runtimes.hpp"
-#include "stepmeter/output/quantities.hpp"
+#include "stepmeter/diagnosis/runtimes.hpp"
+#include "stepmeter/format/quantities.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {

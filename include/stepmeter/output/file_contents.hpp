@@ -11,8 +11,8 @@
 #include <string_view>
 #include <system_error>
 
-#include "stepmeter/core/text.hpp"
-#include "stepmeter/output/log_keys.hpp"
+#include "stepmeter/format/log_keys.hpp"
+#include "stepmeter/format/text.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {

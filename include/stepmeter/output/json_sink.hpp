@@ -6,12 +6,12 @@
 #include <string_view>
 #include <utility>
 
-#include "stepmeter/loop/interfaces.hpp"
-#include "stepmeter/loop/warnings.hpp"
-#include "stepmeter/output/brief.hpp"
-#include "stepmeter/output/file.hpp"
+#include "stepmeter/api/extensions.hpp"
+#include "stepmeter/diagnosis/warnings.hpp"
+#include "stepmeter/format/brief.hpp"
+#include "stepmeter/format/json_writer.hpp"
 #include "stepmeter/output/file_contents.hpp"
-#include "stepmeter/output/json_writer.hpp"
+#include "stepmeter/system/file.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {

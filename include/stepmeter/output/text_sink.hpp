@@ -7,11 +7,11 @@
 #include <string>
 #include <utility>
 
-#include "stepmeter/core/text.hpp"
-#include "stepmeter/loop/interfaces.hpp"
-#include "stepmeter/loop/warnings.hpp"
-#include "stepmeter/output/file.hpp"
-#include "stepmeter/output/summary_table.hpp"
+#include "stepmeter/api/extensions.hpp"
+#include "stepmeter/diagnosis/warnings.hpp"
+#include "stepmeter/format/summary_table.hpp"
+#include "stepmeter/format/text.hpp"
+#include "stepmeter/system/file.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {

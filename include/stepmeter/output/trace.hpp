@@ -13,10 +13,10 @@
 #include <utility>
 #include <vector>
 
-#include "stepmeter/loop/interfaces.hpp"
-#include "stepmeter/loop/warnings.hpp"
-#include "stepmeter/output/file.hpp"
-#include "stepmeter/output/json_writer.hpp"
+#include "stepmeter/api/extensions.hpp"
+#include "stepmeter/diagnosis/warnings.hpp"
+#include "stepmeter/format/json_writer.hpp"
+#include "stepmeter/system/file.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {

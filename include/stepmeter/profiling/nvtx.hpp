@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "stepmeter/loop/interfaces.hpp"
+#include "stepmeter/api/extensions.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {

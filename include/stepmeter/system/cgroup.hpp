@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "stepmeter/core/numbers.hpp"
-#include "stepmeter/core/text.hpp"
+#include "stepmeter/format/numbers.hpp"
+#include "stepmeter/format/text.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <utility>
 
-#include "stepmeter/core/records.hpp"
-#include "stepmeter/core/text.hpp"
+#include "stepmeter/api/records.hpp"
+#include "stepmeter/format/text.hpp"
 
 #if defined(__APPLE__)
 #include <crt_externs.h>

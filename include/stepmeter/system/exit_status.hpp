@@ -4,7 +4,7 @@
 #include <atomic>
 #include <cstdlib>
 
-#include "stepmeter/loop/outlets.hpp"
+#include "stepmeter/engine/callbacks.hpp"
 
 #if defined(__GLIBC__)
 #include <dlfcn.h>

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "stepmeter/loop/warnings.hpp"
+#include "stepmeter/diagnosis/warnings.hpp"
 #include "stepmeter/system/environment.hpp"
 
 STEPMETER_NAMESPACE_BEGIN

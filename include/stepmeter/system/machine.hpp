@@ -26,7 +26,7 @@
 #include <thread>
 #include <vector>
 
-#include "stepmeter/core/runtimes.hpp"
+#include "stepmeter/diagnosis/runtimes.hpp"
 #include "stepmeter/system/cgroup.hpp"
 
 STEPMETER_NAMESPACE_BEGIN

@@ -16,8 +16,8 @@
 #include <ctime>
 #include <string>
 
-#include "stepmeter/loop/outlets.hpp"
-#include "stepmeter/output/fmt.hpp"
+#include "stepmeter/engine/callbacks.hpp"
+#include "stepmeter/format/fmt.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {

@@ -9,10 +9,10 @@
 #include <string_view>
 #include <utility>
 
-#include "stepmeter/core/finding_ids.hpp"
-#include "stepmeter/core/numbers.hpp"
-#include "stepmeter/loop/options.hpp"
-#include "stepmeter/profiling/window_syntax.hpp"
+#include "stepmeter/api/options.hpp"
+#include "stepmeter/diagnosis/finding_ids.hpp"
+#include "stepmeter/format/numbers.hpp"
+#include "stepmeter/format/window_syntax.hpp"
 #include "stepmeter/system/launcher.hpp"
 
 STEPMETER_NAMESPACE_BEGIN

@@ -6,8 +6,8 @@
 #include <optional>
 #include <thread>
 
-#include "stepmeter/core/clock.hpp"
-#include "stepmeter/loop/interfaces.hpp"
+#include "stepmeter/api/extensions.hpp"
+#include "stepmeter/engine/clock.hpp"
 #include "stepmeter/system/environment.hpp"
 #include "stepmeter/system/machine.hpp"
 

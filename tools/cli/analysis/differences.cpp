@@ -4,8 +4,8 @@
 #include <cmath>
 #include <set>
 
-#include "stepmeter/core/figures.hpp"
-#include "stepmeter/output/json_writer.hpp"
+#include "stepmeter/format/figures.hpp"
+#include "stepmeter/format/json_writer.hpp"
 
 namespace stepmeter::cli {
 namespace {

@@ -1,6 +1,6 @@
 #include "analysis/metric.hpp"
 
-#include "stepmeter/output/quantities.hpp"
+#include "stepmeter/format/quantities.hpp"
 
 namespace stepmeter::cli {
 

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "outcome.hpp"
-#include "stepmeter/core/numbers.hpp"
+#include "stepmeter/format/numbers.hpp"
 
 namespace stepmeter::cli {
 

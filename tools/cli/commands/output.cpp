@@ -7,7 +7,7 @@
 #include <fstream>
 
 #include "reading/inputs.hpp"
-#include "stepmeter/output/file.hpp"
+#include "stepmeter/system/file.hpp"
 
 namespace stepmeter::cli {
 namespace {

@@ -1,6 +1,6 @@
 // stepmeter summary: each run's figures and findings, and absolute limits on them.
 #include "commands/command.hpp"
-#include "stepmeter/output/quantities.hpp"
+#include "stepmeter/format/quantities.hpp"
 #include "views/job_view.hpp"
 #include "views/saved_summary.hpp"
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "model/run.hpp"
-#include "stepmeter/output/log_keys.hpp"
+#include "stepmeter/format/log_keys.hpp"
 
 namespace stepmeter::cli {
 

@@ -5,10 +5,10 @@
 #include <iterator>
 #include <map>
 
-#include "stepmeter/core/figures.hpp"
-#include "stepmeter/core/histogram.hpp"
 #include "stepmeter/diagnosis/diagnose.hpp"
 #include "stepmeter/diagnosis/rank_rules.hpp"
+#include "stepmeter/format/figures.hpp"
+#include "stepmeter/format/histogram.hpp"
 
 namespace stepmeter::cli {
 namespace {

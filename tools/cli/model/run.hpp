@@ -7,7 +7,7 @@
 
 #include "model/timeline.hpp"
 #include "outcome.hpp"
-#include "stepmeter/core/records.hpp"
+#include "stepmeter/api/records.hpp"
 
 namespace stepmeter::cli {
 

@@ -6,8 +6,8 @@
 
 #include "model/findings.hpp"
 #include "model/jobs.hpp"
-#include "stepmeter/core/figures.hpp"
-#include "stepmeter/core/histogram.hpp"
+#include "stepmeter/format/figures.hpp"
+#include "stepmeter/format/histogram.hpp"
 
 namespace stepmeter::cli {
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "stepmeter/core/records.hpp"
+#include "stepmeter/api/records.hpp"
 #include "vocabulary.hpp"
 
 namespace stepmeter::cli {

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "outcome.hpp"
-#include "stepmeter/output/log_keys.hpp"
+#include "stepmeter/format/log_keys.hpp"
 
 namespace stepmeter::cli {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "reading/line_reader.hpp"
-#include "stepmeter/output/log_keys.hpp"
+#include "stepmeter/format/log_keys.hpp"
 
 namespace stepmeter::cli {
 

@@ -7,7 +7,7 @@
 #include <cstring>
 #include <string_view>
 
-#include "stepmeter/core/version.hpp"
+#include "stepmeter/api/version.hpp"
 
 namespace stepmeter::cli {
 

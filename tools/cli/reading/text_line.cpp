@@ -4,7 +4,7 @@
 #include <charconv>
 
 #include "outcome.hpp"
-#include "stepmeter/core/numbers.hpp"
+#include "stepmeter/format/numbers.hpp"
 
 namespace stepmeter::cli {
 namespace {

@@ -10,7 +10,7 @@
 #include <optional>
 #include <string>
 
-#include "stepmeter/core/text.hpp"
+#include "stepmeter/format/text.hpp"
 #include "stepmeter/system/cgroup.hpp"
 
 namespace stepmeter::cli {

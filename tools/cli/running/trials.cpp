@@ -6,10 +6,10 @@
 #include <filesystem>
 
 #include "model/jobs.hpp"
-#include "stepmeter/core/clock.hpp"
-#include "stepmeter/output/file.hpp"
-#include "stepmeter/output/quantities.hpp"
+#include "stepmeter/engine/clock.hpp"
+#include "stepmeter/format/quantities.hpp"
 #include "stepmeter/system/environment.hpp"
+#include "stepmeter/system/file.hpp"
 #include "stepmeter/system/process.hpp"
 #include "views/saved_summary.hpp"
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "stepmeter/core/numbers.hpp"
+#include "stepmeter/format/numbers.hpp"
 #include "views/document.hpp"
 
 namespace stepmeter::cli {

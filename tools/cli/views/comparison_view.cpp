@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "stepmeter/output/quantities.hpp"
+#include "stepmeter/format/quantities.hpp"
 #include "views/json.hpp"
 
 namespace stepmeter::cli {

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "analysis/statistics.hpp"
-#include "stepmeter/output/quantities.hpp"
+#include "stepmeter/format/quantities.hpp"
 #include "views/job_view.hpp"
 #include "views/json.hpp"
 

@@ -1,6 +1,6 @@
 #include "views/job_view.hpp"
 
-#include "stepmeter/output/summary_table.hpp"
+#include "stepmeter/format/summary_table.hpp"
 
 namespace stepmeter::cli {
 namespace {

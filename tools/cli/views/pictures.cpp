@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "stepmeter/core/figures.hpp"
+#include "stepmeter/format/figures.hpp"
 #include "views/charts.hpp"
 #include "views/job_view.hpp"
 #include "views/ranking_view.hpp"

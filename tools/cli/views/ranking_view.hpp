@@ -3,7 +3,7 @@
 
 #include "analysis/comparison.hpp"
 #include "analysis/ranking.hpp"
-#include "stepmeter/output/quantities.hpp"
+#include "stepmeter/format/quantities.hpp"
 #include "views/document.hpp"
 
 namespace stepmeter::cli {

@@ -1,6 +1,6 @@
 #include "views/saved_summary.hpp"
 
-#include "stepmeter/output/json_writer.hpp"
+#include "stepmeter/format/json_writer.hpp"
 #include "views/json.hpp"
 
 namespace stepmeter::cli {

@@ -1,0 +1,32 @@
+// The ids that `Options::quiet` can silence.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "stepmeter/api/version.hpp"
+
+STEPMETER_NAMESPACE_BEGIN
+namespace detail {
+
+constexpr std::array<std::string_view, 18> finding_ids{"bad_setting",
+                                                       "misuse",
+                                                       "threads_unset",
+                                                       "threads_oversubscribed",
+                                                       "cpu_throttled",
+                                                       "cpu_contended",
+                                                       "openmp_runtimes_mixed",
+                                                       "reader_bound",
+                                                       "stalls",
+                                                       "slowing_down",
+                                                       "warmup_too_short",
+                                                       "unoptimised_build",
+                                                       "metric_not_finite",
+                                                       "no_overlap",
+                                                       "workload_too_small",
+                                                       "small_transfers",
+                                                       "straggler",
+                                                       "aborted_steps"};
+
+}  // namespace detail
+STEPMETER_NAMESPACE_END

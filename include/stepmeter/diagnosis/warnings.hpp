@@ -1,0 +1,73 @@
+// Collects what went wrong around a run, saying each thing once and never stopping the run.
+#pragma once
+
+#include <functional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "stepmeter/api/records.hpp"
+#include "stepmeter/format/text.hpp"
+
+STEPMETER_NAMESPACE_BEGIN
+namespace detail {
+
+class Warnings {
+ public:
+  /// Until this is called, warnings are only kept. Those with a `quiet` id are dropped.
+  void print_with(std::function<void(const Finding&)> print, std::vector<std::string> quiet = {}) {
+    print_ = std::move(print);
+    quiet_ = std::move(quiet);
+    for (Finding& finding : std::exchange(findings_, {})) keep(std::move(finding));
+  }
+
+  /// One warning for each `subject`: a variable, an option, a path or a callback.
+  void bad_setting(std::string_view subject, std::string_view problem) {
+    if (has(subject)) return;
+    add(subject, {"bad_setting", std::string(subject) + ": " + std::string(problem)});
+  }
+
+  /// One warning for each meter.
+  void misuse(std::string_view message) {
+    if (!has(misuse_subject)) add(misuse_subject, {"misuse", std::string(message)});
+  }
+
+  /// Apart from other misuse, which must not hide that data is being dropped.
+  void too_many_names() {
+    if (has(names_subject)) return;
+    add(names_subject, {"misuse",
+                        "more than 1024 names of one kind; further ones are not recorded. Keep "
+                        "step numbers and other changing values out of names"});
+  }
+
+  [[nodiscard]] const std::vector<Finding>& findings() const noexcept { return findings_; }
+
+ private:
+  static constexpr std::string_view misuse_subject = "misuse";
+  static constexpr std::string_view names_subject = "names";
+
+  [[nodiscard]] bool has(std::string_view subject) const noexcept {
+    return subjects_.find(subject) != subjects_.end();
+  }
+
+  void add(std::string_view subject, Finding finding) {
+    subjects_.emplace(subject);
+    keep(std::move(finding));
+  }
+
+  void keep(Finding finding) {
+    if (lists(quiet_, finding.id)) return;
+    findings_.push_back(std::move(finding));
+    if (print_) print_(findings_.back());
+  }
+
+  std::function<void(const Finding&)> print_;
+  std::set<std::string, std::less<>> subjects_;
+  std::vector<std::string> quiet_;
+  std::vector<Finding> findings_;
+};
+
+}  // namespace detail
+STEPMETER_NAMESPACE_END

@@ -1,0 +1,202 @@
+// Device spans in flight, in a ring of fixed size, and the sums of those that have come back.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "stepmeter/engine/callbacks.hpp"
+#include "stepmeter/engine/coverage.hpp"
+#include "stepmeter/engine/name_table.hpp"
+#include "stepmeter/engine/time_ledger.hpp"
+#include "stepmeter/format/numbers.hpp"
+
+STEPMETER_NAMESPACE_BEGIN
+namespace detail {
+
+constexpr std::size_t span_slots = 1024;
+
+/// Spans are numbered from 1 as they begin, and come back in that order. Only `finish` waits.
+class Spans {
+ public:
+  Spans(Outlets& outlets, Ledger& ledger)
+      : outlets_(outlets),
+        ledger_(ledger),
+        ring_(outlets.device_events ? span_slots : 0),
+        busy_(ring_.size()) {}
+
+  /// Returns the span's number, or 0 if it is not timed.
+  std::int64_t begin(std::string_view name, void* stream, std::int64_t step, Stage stage) noexcept {
+    std::int64_t number = 0;
+    if (ring_.empty()) return number;
+    outlets_.external(subject, [&] {
+      // The open step may yet be aborted, so its spans stay until there is no other room.
+      while (oldest_ < next_ && (at(oldest_).step < step || full()) && take_oldest(false)) {
+      }
+      Flight flight{names_.find(name), stream_index(stream), step, stage};
+      if (flight.name == nullptr) flight.name = names_.add(name);
+      if (flight.name == nullptr) outlets_.warnings->too_many_names();
+      flight.enqueued_ns = ledger_.peek_ns();
+      if (full() || flight.name == nullptr || flight.stream == streams_.size() ||
+          !outlets_.device_events->begin(slot(next_), stream)) {
+        return drop(flight);
+      }
+      at(next_) = flight;
+      number = next_++;
+    });
+    return number;
+  }
+
+  void end(std::int64_t number, void* event) noexcept {
+    if (number < oldest_ || at(number).state != Flight::State::open) return;
+    Flight& flight = at(number);
+    flight.state = Flight::State::lost;
+    outlets_.external(subject, [&] {
+      if (outlets_.device_events->end(slot(number), streams_[flight.stream].handle, event))
+        flight.state = Flight::State::sent;
+      flight.enqueue_ns = ledger_.peek_ns() - flight.enqueued_ns;
+    });
+  }
+
+  void abort(std::int64_t step) noexcept {
+    for (std::int64_t number = next_ - 1; number >= oldest_ && at(number).step == step; --number) {
+      at(number).aborted = true;
+    }
+  }
+
+  /// Ends the open spans, and waits for all.
+  void finish() noexcept {
+    for (std::int64_t number = oldest_; number < next_; ++number) end(number, nullptr);
+    outlets_.external(subject, [&] {
+      while (oldest_ < next_) take_oldest(true);
+    });
+    oldest_ = next_;
+  }
+
+  [[nodiscard]] std::optional<DeviceTimes> times(std::int64_t batch_ns) const {
+    if (ring_.empty()) return std::nullopt;
+    DeviceTimes times = times_;
+    for (const auto& entry : names_.entries()) {
+      if (entry.value.count > 0) times.spans[entry.path] = entry.value;
+    }
+    times.busy_ns = busy_.total_ns();
+    std::int64_t sum_ns = 0;
+    for (const Stream& stream : streams_) sum_ns += times.stream_ns.emplace_back(stream.busy_ns);
+    times.overlap_ns = (std::max)(std::int64_t{0}, sum_ns - times.busy_ns);
+    if (times.dropped == 0 && !times.spans.empty()) {
+      times.idle_share = ratio((std::max)(std::int64_t{0}, batch_ns - times.busy_ns), batch_ns);
+    }
+    return times;
+  }
+
+ private:
+  static constexpr const char* subject = "Options::device_events";
+  static constexpr std::size_t max_streams = 256;
+
+  struct Flight {
+    enum class State { open, sent, lost };
+
+    NameTable<SpanTotal>::Entry* name = nullptr;
+    std::size_t stream = 0;
+    std::int64_t step = 0;
+    Stage stage = Stage::measured;
+    State state = State::open;
+    bool aborted = false;
+    std::int64_t enqueued_ns = 0;
+    std::int64_t enqueue_ns = 0;
+  };
+
+  struct Stream {
+    void* handle = nullptr;
+    std::int64_t busy_ns = 0;
+    std::int64_t busy_until_ns = INT64_MIN;
+  };
+
+  static std::size_t slot(std::int64_t number) noexcept {
+    return static_cast<std::size_t>(number) % span_slots;
+  }
+  Flight& at(std::int64_t number) noexcept { return ring_[slot(number)]; }
+  [[nodiscard]] bool full() const noexcept { return next_ - oldest_ == std::int64_t{span_slots}; }
+
+  /// The number of streams, if there is no room for another.
+  std::size_t stream_index(void* handle) {
+    std::size_t index = 0;
+    while (index < streams_.size() && streams_[index].handle != handle) ++index;
+    if (index == streams_.size() && index < max_streams) streams_.push_back({handle});
+    return index;
+  }
+
+  void drop(const Flight& flight) noexcept {
+    if (flight.stage == Stage::measured && !flight.aborted) ++times_.dropped;
+  }
+
+  /// Returns false if the span is not back yet.
+  bool take_oldest(bool wait) {
+    using State = DeviceEvents::Times::State;
+    const Flight& flight = at(oldest_);
+    if (flight.state == Flight::State::open) return false;
+    const DeviceEvents::Times times = flight.state == Flight::State::sent
+                                          ? outlets_.device_events->read(slot(oldest_), wait)
+                                          : DeviceEvents::Times{State::lost};
+    if (times.state == State::pending && !wait) return false;
+    ++oldest_;
+    if (times.state != State::done || times.end_ns < times.begin_ns) {
+      drop(flight);
+    } else if (flight.stage == Stage::profiled) {
+      show(flight, times);
+    } else if (flight.stage == Stage::measured && !flight.aborted) {
+      book(flight, times);
+    }
+    return true;
+  }
+
+  void book(const Flight& flight, const DeviceEvents::Times& times) noexcept {
+    SpanTotal& total = flight.name->value;
+    ++total.count;
+    total.ns += times.end_ns - times.begin_ns;
+    total.enqueue_ns += flight.enqueue_ns;
+    // A span within another on its stream adds nothing.
+    Stream& stream = streams_[flight.stream];
+    stream.busy_ns += (std::max)(times.end_ns, stream.busy_until_ns) -
+                      (std::max)(times.begin_ns, stream.busy_until_ns);
+    stream.busy_until_ns = (std::max)(times.end_ns, stream.busy_until_ns);
+    busy_.add(times.begin_ns, times.end_ns);
+    if (!times.exact) times_.overlap_is_upper_bound = true;
+    align_clocks(flight, times);
+  }
+
+  /// No span starts before it is enqueued, so the one that started soonest ties the two clocks.
+  void align_clocks(const Flight& flight, const DeviceEvents::Times& times) noexcept {
+    device_to_host_ns_ = (std::max)(device_to_host_ns_, flight.enqueued_ns - times.begin_ns);
+  }
+
+  void show(const Flight& flight, const DeviceEvents::Times& times) {
+    align_clocks(flight, times);
+    const Range span{Range::Kind::span,
+                     flight.name->path,
+                     flight.step,
+                     times.begin_ns + device_to_host_ns_,
+                     times.end_ns + device_to_host_ns_,
+                     0,
+                     static_cast<std::int64_t>(flight.stream)};
+    for (const auto& profiler : outlets_.profilers)
+      outlets_.external("a profiler", [&] { profiler->on_span(span); });
+  }
+
+  Outlets& outlets_;
+  Ledger& ledger_;
+  std::vector<Flight> ring_;
+  std::int64_t oldest_ = 1;
+  std::int64_t next_ = 1;
+  NameTable<SpanTotal> names_;
+  std::vector<Stream> streams_;
+  Coverage busy_;
+  DeviceTimes times_;
+  std::int64_t device_to_host_ns_ = INT64_MIN;
+};
+
+}  // namespace detail
+STEPMETER_NAMESPACE_END

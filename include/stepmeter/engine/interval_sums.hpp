@@ -1,0 +1,109 @@
+// The sums of the open interval.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+
+#include "stepmeter/api/recorder.hpp"
+#include "stepmeter/api/records.hpp"
+#include "stepmeter/engine/metric_sums.hpp"
+#include "stepmeter/engine/name_table.hpp"
+#include "stepmeter/format/numbers.hpp"
+
+STEPMETER_NAMESPACE_BEGIN
+namespace detail {
+
+/// A sum from which the latest step's share can be taken back. Steps are seldom aborted, so this
+/// is cheaper than holding each step's share until its end.
+template <class Sum>
+struct Revocable {
+  STEPMETER_HOT Sum& for_step(std::int64_t number) noexcept {
+    if (step != number) {
+      step = number;
+      before = sum;
+    }
+    return sum;
+  }
+
+  void revoke(std::int64_t number) noexcept {
+    if (step == number) sum = before;
+  }
+
+  Sum sum{};
+  Sum before{};
+  std::int64_t step = -1;
+};
+
+using PhaseTable = NameTable<Revocable<PhaseTotal>>;
+
+struct Tally {
+  AverageRecorder batch;  ///< One record for each completed step, counting its samples.
+  AverageRecorder reader;
+  std::int64_t sync_ns = 0;
+  bool ticked = false;
+  PhaseTable phases;
+  NameTable<Revocable<std::optional<double>>> counters;
+  NameTable<MetricSum> metrics;
+
+  void revoke(std::int64_t step) noexcept {
+    for (auto& entry : phases.entries()) entry.value.revoke(step);
+    for (auto& entry : counters.entries()) entry.value.revoke(step);
+  }
+
+  /// Fills in the sums.
+  void report(Interval& interval) const {
+    interval.steps = batch.records();
+    interval.samples = batch.count();
+    interval.batch_ns = batch.total().count();
+    interval.sync_ns = sync_ns;
+    interval.reader_ns = ticked ? std::nullopt : std::optional(reader.total().count());
+    refill(interval.phases, phases, [](const Revocable<PhaseTotal>& phase) {
+      return phase.sum.count > 0 ? std::optional(phase.sum) : std::nullopt;
+    });
+    refill(interval.counters, counters, [](const Revocable<std::optional<double>>& counter) {
+      return counter.sum ? std::optional(CounterTotal{*counter.sum, {}}) : std::nullopt;
+    });
+    refill(interval.metrics, metrics, [](const MetricSum& metric) {
+      return metric.empty() ? std::nullopt : std::optional(metric.last());
+    });
+    refill(interval.metric_means, metrics, [](const MetricSum& metric) {
+      return metric.empty() ? std::nullopt : std::optional(metric.mean());
+    });
+  }
+
+  /// An interval with no completed step is not written, so it hands a metric that is not finite on.
+  void reset() noexcept {
+    const bool written = batch.records() > 0;
+    batch.reset();
+    reader.reset();
+    sync_ns = 0;
+    ticked = false;
+    for (auto& entry : phases.entries()) entry.value = {};
+    for (auto& entry : counters.entries()) entry.value = {};
+    for (auto& entry : metrics.entries()) {
+      if (written || entry.value.finite()) entry.value = {};
+    }
+  }
+
+ private:
+  /// Reuses the map's nodes, so that a steady loop does not allocate.
+  template <class Value, class Table, class Used>
+  static void refill(ByName<Value>& map, const Table& table, Used used) {
+    ByName<Value> old;
+    old.swap(map);
+    for (const auto& entry : table.entries()) {
+      const std::optional<Value> value = used(entry.value);
+      if (!value) continue;
+      if (auto node = old.extract(entry.path)) {
+        node.mapped() = *value;
+        map.insert(std::move(node));
+      } else {
+        map.emplace(entry.path, *value);
+      }
+    }
+  }
+};
+
+}  // namespace detail
+STEPMETER_NAMESPACE_END

@@ -1,0 +1,123 @@
+// Finds the value kept for a name in constant time, allocating only when the name is new.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <deque>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "stepmeter/api/version.hpp"
+
+STEPMETER_NAMESPACE_BEGIN
+namespace detail {
+
+constexpr std::size_t max_names = 1024;
+
+template <class Word>
+STEPMETER_HOT inline std::uint64_t word_at(std::string_view text, std::size_t at) noexcept {
+  Word word = 0;
+  std::memcpy(&word, text.data() + at, sizeof word);
+  return word;
+}
+
+/// Reads only whole words, which may overlap, so that the compiler folds it away for a literal.
+STEPMETER_HOT inline std::uint64_t hash_name(std::string_view name) noexcept {
+  constexpr std::uint64_t odd = 0x9e3779b97f4a7c15U;
+  const std::size_t size = name.size();
+  std::uint64_t hash = size * odd;
+  if (size >= 8) {
+    for (std::size_t at = 0; at + 8 < size; at += 8) {
+      hash = (hash ^ word_at<std::uint64_t>(name, at)) * odd;
+      hash ^= hash >> 32U;
+    }
+    hash ^= word_at<std::uint64_t>(name, size - 8);
+  } else if (size >= 4) {
+    hash ^= word_at<std::uint32_t>(name, 0) << 32U | word_at<std::uint32_t>(name, size - 4);
+  } else if (size > 0) {
+    hash ^= word_at<std::uint8_t>(name, 0) << 8U | word_at<std::uint8_t>(name, size / 2) << 16U |
+            word_at<std::uint8_t>(name, size - 1) << 24U;
+  }
+  hash *= odd;
+  return (hash ^ (hash >> 32U)) * odd;
+}
+
+/// Names form a tree: `inner` under `outer` is the same entry as `outer/inner` at the top.
+template <class Value>
+class NameTable {
+ public:
+  struct Entry {
+    Value value{};
+    std::uint64_t salt = 0;  ///< Spreads this entry's children over the slots.
+    std::string path;
+  };
+
+  [[nodiscard]] STEPMETER_HOT Entry* find(std::string_view name,
+                                          const Entry* parent = nullptr) const noexcept {
+    for (std::size_t at = first_slot(name, parent);; ++at) {
+      const Slot& slot = slots_[at & mask_];
+      if (STEPMETER_RARELY(slot.entry == nullptr)) return nullptr;
+      if (slot.parent == parent && name == slot.name) return slot.entry;
+    }
+  }
+
+  /// For a name that `find` lacks. Returns null when the table is full.
+  Entry* add(std::string_view name, const Entry* parent = nullptr) {
+    std::string path = parent != nullptr ? parent->path + '/' : std::string();
+    path += name;
+    Entry* entry = find(path);
+    if (entry == nullptr) {
+      if (entries_.size() >= max_names) return nullptr;
+      entry = &entries_.emplace_back(Entry{{}, hash_name(path), std::move(path)});
+      insert({entry, nullptr, entry->path});
+    }
+    if (parent != nullptr) {
+      insert({entry, parent, std::string_view(entry->path).substr(parent->path.size() + 1)});
+    }
+    return entry;
+  }
+
+  /// In order of first use. Entries never move.
+  std::deque<Entry>& entries() noexcept { return entries_; }
+  [[nodiscard]] const std::deque<Entry>& entries() const noexcept { return entries_; }
+
+ private:
+  struct Slot {
+    Entry* entry = nullptr;
+    const Entry* parent = nullptr;
+    std::string_view name;
+  };
+
+  STEPMETER_HOT static std::size_t first_slot(std::string_view name, const Entry* parent) noexcept {
+    return static_cast<std::size_t>((hash_name(name) + (parent != nullptr ? parent->salt : 0)) >>
+                                    40U);
+  }
+
+  void insert(const Slot& added) {
+    if (++used_ * 4 > slots_.size()) {
+      std::vector<Slot> old(slots_.size() * 2);
+      slots_.swap(old);
+      mask_ = slots_.size() - 1;
+      for (const Slot& slot : old) {
+        if (slot.entry != nullptr) place(slot);
+      }
+    }
+    place(added);
+  }
+
+  void place(const Slot& slot) noexcept {
+    std::size_t at = first_slot(slot.name, slot.parent);
+    while (slots_[at & mask_].entry != nullptr) ++at;
+    slots_[at & mask_] = slot;
+  }
+
+  std::vector<Slot> slots_ = std::vector<Slot>(16);
+  std::size_t mask_ = 15;
+  std::size_t used_ = 0;
+  std::deque<Entry> entries_;
+};
+
+}  // namespace detail
+STEPMETER_NAMESPACE_END

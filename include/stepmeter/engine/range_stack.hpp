@@ -1,0 +1,98 @@
+// Keeps the profilers' ranges strictly nested, in whatever order the program ends its scopes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "stepmeter/engine/callbacks.hpp"
+#include "stepmeter/engine/time_ledger.hpp"
+
+STEPMETER_NAMESPACE_BEGIN
+namespace detail {
+
+/// Outside a window every call but `open_window` pushes nothing. A pause is always the innermost
+/// range: when one around it ends, it is popped, and `resume_pause` pushes it again.
+class Ranges {
+ public:
+  Ranges(Outlets& outlets, const Ledger& ledger) : outlets_(outlets), ledger_(ledger) {
+    reserve(0);
+  }
+
+  [[nodiscard]] bool active() const noexcept { return !open_.empty(); }
+  [[nodiscard]] std::size_t depth() const noexcept { return open_.size(); }
+
+  /// Makes room for this many scopes within a step, so that a push never allocates.
+  void reserve(std::size_t scopes) { open_.reserve(scopes + 4); }
+
+  void open_window(std::int64_t step) noexcept {
+    if (active() || outlets_.profilers.empty()) return;
+    step_ = step;
+    send(Range::Kind::window, "window");
+  }
+
+  /// A trainer that ticks does all its work between ticks, so for it that time is the step.
+  void await_step(std::int64_t step, bool ticking) noexcept {
+    step_ = step;
+    if (ticking) {
+      push(Range::Kind::step, "step");
+    } else {
+      push(Range::Kind::reader, "reader");
+    }
+    resume_pause();
+  }
+
+  STEPMETER_COLD void begin_step() noexcept {
+    if (open_.back().kind != Range::Kind::reader) return;
+    pop_to(1);
+    push(Range::Kind::step, "step");
+  }
+
+  STEPMETER_COLD void push(Range::Kind kind, std::string_view name,
+                           std::int64_t bytes = 0) noexcept {
+    if (active()) send(kind, name, bytes);
+  }
+
+  void pop_to(std::size_t depth) noexcept {
+    for (; open_.size() > depth; open_.pop_back()) {
+      Range& range = open_.back();
+      range.end_ns = ledger_.elapsed_ns();
+      for (const auto& profiler : outlets_.profilers) {
+        outlets_.external("a profiler", [&] { profiler->pop(range); });
+      }
+    }
+  }
+
+  void begin_pause(std::string_view name) noexcept {
+    pause_ = name;
+    resume_pause();
+  }
+
+  void resume_pause() noexcept {
+    if (pause_) push(Range::Kind::pause, *pause_);
+  }
+
+  void end_pause() noexcept {
+    if (active() && open_.back().kind == Range::Kind::pause) pop_to(open_.size() - 1);
+    pause_.reset();
+  }
+
+ private:
+  void send(Range::Kind kind, std::string_view name, std::int64_t bytes = 0) noexcept {
+    open_.push_back({kind, name, step_, ledger_.elapsed_ns(), 0, bytes});
+    for (const auto& profiler : outlets_.profilers) {
+      outlets_.external("a profiler", [&] { profiler->push(open_.back()); });
+    }
+  }
+
+  Outlets& outlets_;
+  const Ledger& ledger_;
+  std::vector<Range> open_;
+  std::optional<std::string_view> pause_;
+  std::int64_t step_ = 0;
+};
+
+}  // namespace detail
+STEPMETER_NAMESPACE_END

@@ -1,0 +1,207 @@
+// Turns ended steps and pauses into intervals, and intervals into the summary.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "stepmeter/engine/callbacks.hpp"
+#include "stepmeter/engine/device_spans.hpp"
+#include "stepmeter/engine/interval_sums.hpp"
+#include "stepmeter/engine/message_sizes.hpp"
+#include "stepmeter/engine/time_ledger.hpp"
+#include "stepmeter/format/figures.hpp"
+#include "stepmeter/format/histogram.hpp"
+
+STEPMETER_NAMESPACE_BEGIN
+namespace detail {
+
+class Books {
+ public:
+  using PauseEntry = NameTable<PauseSums>::Entry;
+
+  Books(RunOptions options, Outlets& outlets, Ledger& ledger)
+      : options_(std::move(options)), outlets_(outlets), ledger_(ledger) {
+    if (options_.sync) summary_.quantiles_of = "interval";
+    summary_.paused_amid_steps_ns = 0;
+  }
+
+  void begin_interval(Stage stage) noexcept {
+    stage_ = stage;
+    ranks_steps_ = stage == Stage::measured && !options_.sync;
+  }
+
+  /// `paused_ns` is all pause time so far.
+  STEPMETER_HOT void complete(std::int64_t step, std::int64_t samples, std::int64_t reader_ns,
+                              std::int64_t batch_ns, std::int64_t paused_ns) noexcept {
+    paused_by_last_step_ns_ = paused_ns;
+    tally_.batch.record(std::chrono::nanoseconds(batch_ns), samples);
+    tally_.reader.record(std::chrono::nanoseconds(reader_ns));
+    if (ranks_steps_ && histogram_.add(batch_ns)) summary_.slowest_step = step;
+  }
+
+  void abort(std::int64_t step, std::int64_t batch_ns) noexcept {
+    ++summary_.aborted_steps;
+    ledger_.parts.aborted += batch_ns;
+    tally_.revoke(step);
+    for (auto& entry : transfers_.entries()) entry.value.revoke(step);
+  }
+
+  /// No other rank can have waited in a measured step for the pauses so far.
+  void note_warmup() noexcept { paused_in_warmup_ns_ = ledger_.parts.paused; }
+
+  void note_tick() noexcept { tally_.ticked = true; }
+
+  void note_sync(std::int64_t wait_ns) noexcept {
+    tally_.sync_ns += wait_ns;
+    tally_.batch.extend(std::chrono::nanoseconds(wait_ns));
+  }
+
+  STEPMETER_HOT PhaseTable::Entry* find_phase(std::string_view name,
+                                              const PhaseTable::Entry* parent) const noexcept {
+    return tally_.phases.find(name, parent);
+  }
+
+  PhaseTable::Entry* add_phase(std::string_view name, const PhaseTable::Entry* parent) noexcept {
+    return add(tally_.phases, name, parent);
+  }
+
+  void count(std::int64_t step, std::string_view name, double amount) noexcept {
+    if (STEPMETER_RARELY(!is_finite(amount))) {
+      outlets_.misuse("step.count() was given a number that is not finite; it is left out");
+    } else if (auto* entry = find_or_add(tally_.counters, name)) {
+      std::optional<double>& total = entry->value.for_step(step);
+      total = total.value_or(0) + amount;
+    }
+  }
+
+  void metric(std::string_view name, const double& value) noexcept {
+    if (auto* entry = find_or_add(tally_.metrics, name)) entry->value.add(value);
+  }
+
+  STEPMETER_COLD void transfer(std::int64_t step, std::string_view path, std::int64_t bytes,
+                               std::int64_t ns) noexcept {
+    auto* entry = find_or_add(transfers_, path);
+    if (entry != nullptr && stage_ == Stage::measured) entry->value.add(step, bytes, ns);
+  }
+
+  /// Null if the name is refused.
+  PauseEntry* pause_named(std::string_view name) noexcept { return find_or_add(pauses_, name); }
+
+  void pause_metric(PauseEntry& pause, std::string_view name, const double& value) noexcept {
+    auto& metrics = pause.value.metrics;
+    if (const auto found = metrics.find(name); found != metrics.end()) {
+      found->second.add(value);
+    } else if (pause_metrics_ < max_names) {
+      ++pause_metrics_;
+      outlets_.guarded(Outlets::own_work, [&] { metrics[std::string(name)].add(value); });
+    } else {
+      refuse_name();
+    }
+  }
+
+  /// Books the open interval, and publishes it if it completed a step.
+  void close_interval(std::int64_t step, std::optional<std::int64_t> epoch) noexcept {
+    const bool completed = tally_.batch.records() > 0;
+    (completed ? ledger_.parts.of(stage_) : ledger_.parts.aborted) += tally_.batch.total().count();
+    outlets_.guarded(Outlets::own_work, [&] {
+      for (const auto& entry : tally_.metrics.entries()) {
+        if (!entry.value.empty()) summary_.metrics[entry.path] = entry.value.last();
+        if (!entry.value.finite()) not_finite_.insert(entry.path);
+      }
+      if (!completed) return;
+      tally_.report(interval_);
+      derive_rates(interval_, options_);
+      interval_.stage = stage_;
+      interval_.epoch = epoch;
+      interval_.step = step;
+      interval_.elapsed_ns = ledger_.elapsed_ns();
+      interval_.paused_ns = ledger_.parts.paused - reported_paused_ns_;
+      reported_paused_ns_ = ledger_.parts.paused;
+      for (auto& entry : pauses_.entries()) entry.value.report(entry.path, interval_.pauses);
+      add_to_summary();
+      outlets_.publish(interval_);
+    });
+    tally_.reset();
+  }
+
+  /// Publishes the summary, with the wall time at the last stamp.
+  void close_run(const Spans& spans) noexcept {
+    outlets_.guarded(Outlets::own_work, [&] {
+      derive_rates(summary_, options_);
+      summary_.batch_histogram = histogram_.buckets();
+      summary_.batch_quantiles = histogram_.quantiles();
+      summary_.wall_ns = ledger_.elapsed_ns();
+      summary_.time_ns = ledger_.parts;
+      summary_.wall_ips = per_second(summary_.wall_samples, summary_.wall_ns);
+      for (const auto& entry : pauses_.entries()) add_pause_to_summary(entry);
+      summary_.not_finite.assign(not_finite_.begin(), not_finite_.end());
+      for (const auto& entry : transfers_.entries()) {
+        TransferTotal total = entry.value.total();
+        if (total.messages > 0) summary_.transfers[entry.path] = std::move(total);
+      }
+      summary_.device = spans.times(summary_.batch_ns);
+    });
+    outlets_.publish(summary_);
+  }
+
+  [[nodiscard]] const Interval& last_interval() const noexcept { return interval_; }
+  Summary& summary() noexcept { return summary_; }
+
+ private:
+  void add_to_summary() {
+    if (!add_interval(summary_, interval_)) return;
+    summary_.paused_amid_steps_ns = paused_by_last_step_ns_ - paused_in_warmup_ns_;
+    if (options_.sync && histogram_.add(interval_.batch_ns / interval_.steps, interval_.steps)) {
+      summary_.slowest_step = interval_.step;
+    }
+  }
+
+  void add_pause_to_summary(const PauseEntry& pause) {
+    summary_.pauses[pause.path] = pause.value.total();
+    for (const auto& [name, metric] : pause.value.metrics) {
+      if (metric.ever_not_finite) not_finite_.insert(pause.path + '/' + name);
+    }
+  }
+
+  template <class Value, class Entry = typename NameTable<Value>::Entry>
+  STEPMETER_HOT Entry* find_or_add(NameTable<Value>& table, std::string_view name) noexcept {
+    Entry* entry = table.find(name);
+    return entry != nullptr ? entry : add(table, name, static_cast<const Entry*>(nullptr));
+  }
+
+  template <class Table, class Entry>
+  STEPMETER_COLD Entry* add(Table& table, std::string_view name, const Entry* parent) noexcept {
+    Entry* entry = nullptr;
+    outlets_.guarded(Outlets::own_work, [&] { entry = table.add(name, parent); });
+    if (entry == nullptr) refuse_name();
+    return entry;
+  }
+
+  void refuse_name() noexcept {
+    outlets_.guarded(Outlets::own_work, [&] { outlets_.warnings->too_many_names(); });
+  }
+
+  Tally tally_;
+  bool ranks_steps_ = false;  ///< Whether each step goes into the histogram by itself.
+  Stage stage_ = Stage::measured;
+  std::int64_t paused_by_last_step_ns_ = 0;  ///< At the end of the last completed step.
+  RunOptions options_;
+  Outlets& outlets_;
+  Ledger& ledger_;
+  NameTable<MessageSizes> transfers_;
+  NameTable<PauseSums> pauses_;
+  std::size_t pause_metrics_ = 0;
+  std::int64_t reported_paused_ns_ = 0;
+  std::int64_t paused_in_warmup_ns_ = 0;
+  std::set<std::string> not_finite_;
+  Interval interval_;
+  Summary summary_;
+  Histogram histogram_;
+};
+
+}  // namespace detail
+STEPMETER_NAMESPACE_END

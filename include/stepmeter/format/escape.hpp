@@ -1,0 +1,58 @@
+// Makes users' text safe for a JSON record and for a terminal.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+
+#include <nlohmann/json.hpp>
+
+#include "stepmeter/api/version.hpp"
+
+STEPMETER_NAMESPACE_BEGIN
+namespace detail {
+
+/// Printable ASCII that JSON takes as it is.
+inline bool is_plain(std::string_view text) noexcept {
+  return std::all_of(text.begin(), text.end(), [](char each) {
+    const auto byte = static_cast<unsigned char>(each);
+    return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
+  });
+}
+
+/// With its quotes. Invalid UTF-8 becomes U+FFFD.
+inline std::string json_string(std::string_view text) {
+  return nlohmann::json(std::string(text))
+      .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+/// Valid UTF-8 on one line, with `?` for each control character.
+inline std::string one_line(std::string_view text) {
+  std::string safe;
+  for (const char each : text) {
+    const auto byte = static_cast<unsigned char>(each);
+    const bool high_control = byte >= 0x80 && byte < 0xa0 && !safe.empty() && safe.back() == '\xc2';
+    if (high_control) safe.pop_back();
+    safe += high_control || byte < ' ' || byte == 0x7f ? '?' : each;
+  }
+  if (!is_plain(safe)) {
+    // With no control character left, JSON escapes only the quote and the backslash.
+    const std::string quoted = json_string(safe);
+    safe.clear();
+    for (std::size_t at = 1; at + 1 < quoted.size(); ++at)
+      safe += quoted[quoted[at] == '\\' ? ++at : at];
+  }
+  return safe;
+}
+
+/// TIPC's scripts stop at an invalid byte, and take whatever follows `ips:` for a rate.
+inline std::string printable(std::string_view text) {
+  std::string safe = one_line(text);
+  for (auto at = safe.find("ips:"); at != std::string::npos; at = safe.find("ips:", at)) {
+    safe.insert(at + 3, 1, '_');
+  }
+  return safe;
+}
+
+}  // namespace detail
+STEPMETER_NAMESPACE_END

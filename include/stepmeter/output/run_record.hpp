@@ -1,0 +1,81 @@
+// Describes a run from its settings and its process.
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "stepmeter/api/options.hpp"
+#include "stepmeter/engine/name_table.hpp"
+#include "stepmeter/format/text.hpp"
+#include "stepmeter/system/process.hpp"
+
+STEPMETER_NAMESPACE_BEGIN
+namespace detail {
+
+inline std::optional<std::string> unless_empty(const std::string& text) {
+  return text.empty() ? std::nullopt : std::optional(text);
+}
+
+/// All that needs no look at the machine.
+inline Run describe_run(const Options& options) {
+  Run run;
+  run.rank = options.rank.value_or(0);
+  run.name = options.name;
+  run.unit = options.unit;
+  run.world_size = options.world_size.value_or(1);
+  run.job = unless_empty(options.job);
+  run.tags = options.tags;
+  run.options.log_every = options.log_every;
+  run.options.warmup_steps = options.warmup_steps;
+  run.options.first_step = options.first_step;
+  run.options.max_steps = options.max_steps;
+  run.options.profile = unless_empty(options.profile);
+  run.options.ranks_per_replica = options.ranks_per_replica;
+  run.options.sync = static_cast<bool>(options.sync);
+  run.options.device = unless_empty(options.device);
+  run.options.flops_per_sample = options.flops_per_sample;
+  run.options.peak_flops = options.peak_flops;
+  run.context.version = STEPMETER_VERSION;
+  return run;
+}
+
+/// Sets the start time, and an id that no other meter has.
+inline void stamp_run(Run& run) {
+  run.started = rfc3339(std::chrono::system_clock::now());
+  run.run = fmt::format(
+      "{:016x}",
+      hash_name(fmt::format("{} {} {} {} {} {}", run.context.host, run.context.pid, run.rank,
+                            run.started, steady_ns(), static_cast<const void*>(&run))));
+}
+
+/// `%r` is the rank, `%p` the pid, `%h` the host and `%%` a percent sign.
+inline std::string expand_path(std::string_view pattern, const Run& run) {
+  std::string path;
+  for (std::size_t at = 0; at < pattern.size(); ++at) {
+    const char code = pattern[at] == '%' && at + 1 < pattern.size() ? pattern[at + 1] : '\0';
+    switch (code) {
+      case 'r': path += std::to_string(run.rank); break;
+      case 'p': path += std::to_string(run.context.pid); break;
+      case 'h': path += run.context.host; break;
+      case '%': path += '%'; break;
+      default: path += pattern[at]; continue;
+    }
+    ++at;
+  }
+  return path;
+}
+
+/// Ranks cannot share a file that each of them rewrites: `a.json` becomes `a.rank1.json`.
+inline std::string own_path(std::string pattern, const Run& run) {
+  if (run.world_size > 1 && !contains(pattern, "%r") && !contains(pattern, "%p")) {
+    const std::size_t dot = pattern.find_last_of("./\\");
+    pattern.insert(dot != std::string::npos && pattern[dot] == '.' ? dot : pattern.size(),
+                   ".rank%r");
+  }
+  return expand_path(pattern, run);
+}
+
+}  // namespace detail
+STEPMETER_NAMESPACE_END
