@@ -18,8 +18,8 @@ class [[nodiscard]] Meter {
   Meter() = default;
 
   /// Programs call `open` instead.
-  explicit Meter(detail::Wiring wiring)
-      : engine_(new detail::Engine(std::move(wiring))), exceptions_(std::uncaught_exceptions()) {}
+  explicit Meter(detail::EngineSetup setup)
+      : engine_(new detail::Engine(std::move(setup))), exceptions_(std::uncaught_exceptions()) {}
 
   Meter(Meter&&) noexcept = default;
 
@@ -99,7 +99,7 @@ class [[nodiscard]] Meter {
   }
 
   detail::SharedEnginePtr engine_;
-  int exceptions_ = 0;  ///< In flight at `open`.
+  int exceptions_ = 0;  ///< In pending at `open`.
 };
 
 STEPMETER_NAMESPACE_END

@@ -26,17 +26,17 @@ STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
 /// The logs come before the program's own sinks, which may be slow or crash.
-inline void wire_logs(const Options& options, Wiring& wiring) {
-  Outlets& outlets = wiring.outlets;
+inline void wire_logs(const Options& options, EngineSetup& setup) {
+  Callbacks& callbacks = setup.callbacks;
   if (!options.log_path.empty()) {
-    outlets.sinks.push_back(
-        std::make_shared<JsonSink>(expand_path(options.log_path, wiring.run), outlets.warnings));
+    callbacks.sinks.push_back(
+        std::make_shared<JsonSink>(expand_path(options.log_path, setup.run), callbacks.warnings));
   }
-  if (options.text != "off" && wiring.run.rank == 0) {
-    outlets.sinks.push_back(
-        std::make_shared<TextSink>(options.text == "stdout" ? stdout : stderr, outlets.warnings));
+  if (options.text != "off" && setup.run.rank == 0) {
+    callbacks.sinks.push_back(
+        std::make_shared<TextSink>(options.text == "stdout" ? stdout : stderr, callbacks.warnings));
   }
-  outlets.sinks.insert(outlets.sinks.end(), options.sinks.begin(), options.sinks.end());
+  callbacks.sinks.insert(callbacks.sinks.end(), options.sinks.begin(), options.sinks.end());
 }
 
 /// What depends on how the caller's source file is compiled.
@@ -48,74 +48,75 @@ struct Build {
 };
 
 /// The findings rest on the system's figures, and the program's probes see both.
-inline void wire_probes(const Options& options, Outlets& outlets) {
-  outlets.probes = {std::make_shared<SystemProbe>(), std::make_shared<DiagnosisProbe>(print_hint)};
-  outlets.probes.insert(outlets.probes.end(), options.probes.begin(), options.probes.end());
+inline void wire_probes(const Options& options, Callbacks& callbacks) {
+  callbacks.probes = {std::make_shared<SystemProbe>(),
+                      std::make_shared<DiagnosisProbe>(print_hint)};
+  callbacks.probes.insert(callbacks.probes.end(), options.probes.begin(), options.probes.end());
 }
 
-inline void wire_profilers(const Options& options, const Build& build, Outlets& outlets) {
-  if (build.make_nvtx != nullptr) outlets.profilers.push_back(build.make_nvtx());
-  outlets.profilers.insert(outlets.profilers.end(), options.profilers.begin(),
-                           options.profilers.end());
-  if (!outlets.profilers.empty() || !options.trace_path.empty()) return;
-  outlets.warnings->bad_setting(
+inline void wire_profilers(const Options& options, const Build& build, Callbacks& callbacks) {
+  if (build.make_nvtx != nullptr) callbacks.profilers.push_back(build.make_nvtx());
+  callbacks.profilers.insert(callbacks.profilers.end(), options.profilers.begin(),
+                             options.profilers.end());
+  if (!callbacks.profilers.empty() || !options.trace_path.empty()) return;
+  callbacks.warnings->bad_setting(
       "STEPMETER_PROFILE (Options::profile)",
       "this program was built without NVTX, so the window's steps are set apart but no range is "
       "pushed. Put nvtx3/nvToolsExt.h on the include path, and do not set STEPMETER_NVTX=0; or set "
       "STEPMETER_TRACE");
 }
 
-inline void wire_trace(const Options& options, Wiring& wiring) {
-  Outlets& outlets = wiring.outlets;
-  const std::string path = own_path(options.trace_path, wiring.run);
-  if (const char* lost = lost_to_trace(path, options, wiring.run)) {
-    outlets.warnings->bad_setting(
+inline void wire_trace(const Options& options, EngineSetup& setup) {
+  Callbacks& callbacks = setup.callbacks;
+  const std::string path = own_path(options.trace_path, setup.run);
+  if (const char* lost = lost_to_trace(path, options, setup.run)) {
+    callbacks.warnings->bad_setting(
         "STEPMETER_TRACE (Options::trace_path)",
         fmt::format("it would overwrite {} in '{}'. Name another file", lost, path));
     return;
   }
-  const auto trace = std::make_shared<Trace>(path, outlets.warnings);
-  outlets.profilers.push_back(trace);
-  outlets.sinks.insert(outlets.sinks.begin(), trace);
+  const auto trace = std::make_shared<Trace>(path, callbacks.warnings);
+  callbacks.profilers.push_back(trace);
+  callbacks.sinks.insert(callbacks.sinks.begin(), trace);
 }
 
-inline void wire_device(const Options& options, Wiring& wiring) {
+inline void wire_device(const Options& options, EngineSetup& setup) {
   if (!options.device_events) return;
-  Outlets& outlets = wiring.outlets;
-  outlets.guarded("Options::device_events", [&] {
-    const std::string problem = options.device_events->start(span_slots, wiring.run.context.device);
+  Callbacks& callbacks = setup.callbacks;
+  callbacks.guarded("Options::device_events", [&] {
+    const std::string problem = options.device_events->start(span_slots, setup.run.context.device);
     if (problem.empty()) {
-      outlets.device_events = options.device_events;
+      callbacks.device_events = options.device_events;
     } else {
-      outlets.warnings->bad_setting("Options::device_events",
-                                    problem + ". Spans are not timed; host timing goes on");
+      callbacks.warnings->bad_setting("Options::device_events",
+                                      problem + ". Spans are not timed; host timing goes on");
     }
   });
 }
 
-inline Wiring wire(Options asked, const Build& build) {
-  Wiring wiring;
-  Outlets& outlets = wiring.outlets;
-  outlets.warnings = std::make_shared<Warnings>();
-  outlets.guard = build.guard;
+inline EngineSetup wire(Options asked, const Build& build) {
+  EngineSetup setup;
+  Callbacks& callbacks = setup.callbacks;
+  callbacks.warnings = std::make_shared<Warnings>();
+  callbacks.guard = build.guard;
   const Environment environment = Environment::of_process();
-  Settings settings = read_settings(std::move(asked), environment, *outlets.warnings);
+  Settings settings = read_settings(std::move(asked), environment, *callbacks.warnings);
   const Options& options = settings.options;
-  wiring.enabled = options.enabled;
-  wiring.run = describe_run(options);
-  wiring.plan = std::move(settings.plan);
-  outlets.fork_watch = watch_forks();
-  if (!options.enabled) return wiring;
+  setup.enabled = options.enabled;
+  setup.run = describe_run(options);
+  setup.plan = std::move(settings.plan);
+  callbacks.fork_watch = watch_forks();
+  if (!options.enabled) return setup;
 
-  outlets.warnings->print_with(
-      [rank = wiring.run.rank, watch = outlets.fork_watch](const Finding& finding) {
+  callbacks.warnings->print_with(
+      [rank = setup.run.rank, watch = callbacks.fork_watch](const Finding& finding) {
         if (!watch.forked()) print_warning(finding, rank);
       },
       settings.quiet);
-  wiring.run.options.quiet = std::move(settings.quiet);
+  setup.run.options.quiet = std::move(settings.quiet);
   const char* counter = options.cycle_counter ? safe_cycle_counter() : nullptr;
-  wiring.clock = Clock(options.clock, counter != nullptr);
-  Context& context = wiring.run.context;
+  setup.clock = Clock(options.clock, counter != nullptr);
+  Context& context = setup.run.context;
   context.clock = options.clock != nullptr ? "manual" : counter != nullptr ? counter : "steady";
   context.host = host_name();
   context.pid = process_id();
@@ -124,16 +125,16 @@ inline Wiring wire(Options asked, const Build& build) {
   context.compiler = build.compiler;
   context.optimised = build.optimised;
   context.environment = thread_variables(environment);
-  outlets.sync = options.sync;
-  outlets.exit_watch = watch_exit();
-  wire_device(options, wiring);
-  wire_probes(options, outlets);
-  wire_logs(options, wiring);
-  if (!wiring.plan.windows.empty() && settings.rank_profiles)
-    wire_profilers(options, build, outlets);
-  stamp_run(wiring.run);
-  if (!options.trace_path.empty() && settings.rank_profiles) wire_trace(options, wiring);
-  return wiring;
+  callbacks.sync = options.sync;
+  callbacks.exit_watch = watch_exit();
+  wire_device(options, setup);
+  wire_probes(options, callbacks);
+  wire_logs(options, setup);
+  if (!setup.plan.windows.empty() && settings.rank_profiles)
+    wire_profilers(options, build, callbacks);
+  stamp_run(setup.run);
+  if (!options.trace_path.empty() && settings.rank_profiles) wire_trace(options, setup);
+  return setup;
 }
 
 }  // namespace detail

@@ -100,7 +100,7 @@ class Step : public detail::Scope<&detail::Engine::end_step> {
     if (engine_) engine_->metric(ticket_, name, static_cast<double>(value));
   }
 
-  /// Books this step as aborted when it ends.
+  /// RecordBuilder this step as aborted when it ends.
   void discard() noexcept {
     if (engine_) engine_->discard(ticket_);
   }

@@ -41,7 +41,7 @@ struct ExitWatch {
 /// so that no code here depends on whether exceptions are switched on.
 using Guard = void (*)(void (*call)(void*), void* state, const char* subject, Warnings& warnings);
 
-class Outlets {
+class Callbacks {
  public:
   std::vector<std::shared_ptr<Probe>> probes;
   std::vector<std::shared_ptr<Sink>> sinks;

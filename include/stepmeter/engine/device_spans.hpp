@@ -20,44 +20,44 @@ namespace detail {
 constexpr std::size_t span_slots = 1024;
 
 /// Spans are numbered from 1 as they begin, and come back in that order. Only `finish` waits.
-class Spans {
+class DeviceSpans {
  public:
-  Spans(Outlets& outlets, Ledger& ledger)
-      : outlets_(outlets),
+  DeviceSpans(Callbacks& callbacks, TimeLedger& ledger)
+      : callbacks_(callbacks),
         ledger_(ledger),
-        ring_(outlets.device_events ? span_slots : 0),
+        ring_(callbacks.device_events ? span_slots : 0),
         busy_(ring_.size()) {}
 
   /// Returns the span's number, or 0 if it is not timed.
   std::int64_t begin(std::string_view name, void* stream, std::int64_t step, Stage stage) noexcept {
     std::int64_t number = 0;
     if (ring_.empty()) return number;
-    outlets_.external(subject, [&] {
+    callbacks_.external(subject, [&] {
       // The open step may yet be aborted, so its spans stay until there is no other room.
       while (oldest_ < next_ && (at(oldest_).step < step || full()) && take_oldest(false)) {
       }
-      Flight flight{names_.find(name), stream_index(stream), step, stage};
-      if (flight.name == nullptr) flight.name = names_.add(name);
-      if (flight.name == nullptr) outlets_.warnings->too_many_names();
-      flight.enqueued_ns = ledger_.peek_ns();
-      if (full() || flight.name == nullptr || flight.stream == streams_.size() ||
-          !outlets_.device_events->begin(slot(next_), stream)) {
-        return drop(flight);
+      PendingSpan pending{names_.find(name), stream_index(stream), step, stage};
+      if (pending.name == nullptr) pending.name = names_.add(name);
+      if (pending.name == nullptr) callbacks_.warnings->too_many_names();
+      pending.enqueued_ns = ledger_.peek_ns();
+      if (full() || pending.name == nullptr || pending.stream == streams_.size() ||
+          !callbacks_.device_events->begin(slot(next_), stream)) {
+        return drop(pending);
       }
-      at(next_) = flight;
+      at(next_) = pending;
       number = next_++;
     });
     return number;
   }
 
   void end(std::int64_t number, void* event) noexcept {
-    if (number < oldest_ || at(number).state != Flight::State::open) return;
-    Flight& flight = at(number);
-    flight.state = Flight::State::lost;
-    outlets_.external(subject, [&] {
-      if (outlets_.device_events->end(slot(number), streams_[flight.stream].handle, event))
-        flight.state = Flight::State::sent;
-      flight.enqueue_ns = ledger_.peek_ns() - flight.enqueued_ns;
+    if (number < oldest_ || at(number).state != PendingSpan::State::open) return;
+    PendingSpan& pending = at(number);
+    pending.state = PendingSpan::State::lost;
+    callbacks_.external(subject, [&] {
+      if (callbacks_.device_events->end(slot(number), streams_[pending.stream].handle, event))
+        pending.state = PendingSpan::State::sent;
+      pending.enqueue_ns = ledger_.peek_ns() - pending.enqueued_ns;
     });
   }
 
@@ -70,7 +70,7 @@ class Spans {
   /// Ends the open spans, and waits for all.
   void finish() noexcept {
     for (std::int64_t number = oldest_; number < next_; ++number) end(number, nullptr);
-    outlets_.external(subject, [&] {
+    callbacks_.external(subject, [&] {
       while (oldest_ < next_) take_oldest(true);
     });
     oldest_ = next_;
@@ -96,7 +96,7 @@ class Spans {
   static constexpr const char* subject = "Options::device_events";
   static constexpr std::size_t max_streams = 256;
 
-  struct Flight {
+  struct PendingSpan {
     enum class State { open, sent, lost };
 
     NameTable<SpanTotal>::Entry* name = nullptr;
@@ -118,7 +118,7 @@ class Spans {
   static std::size_t slot(std::int64_t number) noexcept {
     return static_cast<std::size_t>(number) % span_slots;
   }
-  Flight& at(std::int64_t number) noexcept { return ring_[slot(number)]; }
+  PendingSpan& at(std::int64_t number) noexcept { return ring_[slot(number)]; }
   [[nodiscard]] bool full() const noexcept { return next_ - oldest_ == std::int64_t{span_slots}; }
 
   /// The number of streams, if there is no room for another.
@@ -129,66 +129,66 @@ class Spans {
     return index;
   }
 
-  void drop(const Flight& flight) noexcept {
-    if (flight.stage == Stage::measured && !flight.aborted) ++times_.dropped;
+  void drop(const PendingSpan& pending) noexcept {
+    if (pending.stage == Stage::measured && !pending.aborted) ++times_.dropped;
   }
 
   /// Returns false if the span is not back yet.
   bool take_oldest(bool wait) {
     using State = DeviceEvents::Times::State;
-    const Flight& flight = at(oldest_);
-    if (flight.state == Flight::State::open) return false;
-    const DeviceEvents::Times times = flight.state == Flight::State::sent
-                                          ? outlets_.device_events->read(slot(oldest_), wait)
+    const PendingSpan& pending = at(oldest_);
+    if (pending.state == PendingSpan::State::open) return false;
+    const DeviceEvents::Times times = pending.state == PendingSpan::State::sent
+                                          ? callbacks_.device_events->read(slot(oldest_), wait)
                                           : DeviceEvents::Times{State::lost};
     if (times.state == State::pending && !wait) return false;
     ++oldest_;
     if (times.state != State::done || times.end_ns < times.begin_ns) {
-      drop(flight);
-    } else if (flight.stage == Stage::profiled) {
-      show(flight, times);
-    } else if (flight.stage == Stage::measured && !flight.aborted) {
-      book(flight, times);
+      drop(pending);
+    } else if (pending.stage == Stage::profiled) {
+      show(pending, times);
+    } else if (pending.stage == Stage::measured && !pending.aborted) {
+      book(pending, times);
     }
     return true;
   }
 
-  void book(const Flight& flight, const DeviceEvents::Times& times) noexcept {
-    SpanTotal& total = flight.name->value;
+  void book(const PendingSpan& pending, const DeviceEvents::Times& times) noexcept {
+    SpanTotal& total = pending.name->value;
     ++total.count;
     total.ns += times.end_ns - times.begin_ns;
-    total.enqueue_ns += flight.enqueue_ns;
+    total.enqueue_ns += pending.enqueue_ns;
     // A span within another on its stream adds nothing.
-    Stream& stream = streams_[flight.stream];
+    Stream& stream = streams_[pending.stream];
     stream.busy_ns += (std::max)(times.end_ns, stream.busy_until_ns) -
                       (std::max)(times.begin_ns, stream.busy_until_ns);
     stream.busy_until_ns = (std::max)(times.end_ns, stream.busy_until_ns);
     busy_.add(times.begin_ns, times.end_ns);
     if (!times.exact) times_.overlap_is_upper_bound = true;
-    align_clocks(flight, times);
+    align_clocks(pending, times);
   }
 
   /// No span starts before it is enqueued, so the one that started soonest ties the two clocks.
-  void align_clocks(const Flight& flight, const DeviceEvents::Times& times) noexcept {
-    device_to_host_ns_ = (std::max)(device_to_host_ns_, flight.enqueued_ns - times.begin_ns);
+  void align_clocks(const PendingSpan& pending, const DeviceEvents::Times& times) noexcept {
+    device_to_host_ns_ = (std::max)(device_to_host_ns_, pending.enqueued_ns - times.begin_ns);
   }
 
-  void show(const Flight& flight, const DeviceEvents::Times& times) {
-    align_clocks(flight, times);
+  void show(const PendingSpan& pending, const DeviceEvents::Times& times) {
+    align_clocks(pending, times);
     const Range span{Range::Kind::span,
-                     flight.name->path,
-                     flight.step,
+                     pending.name->path,
+                     pending.step,
                      times.begin_ns + device_to_host_ns_,
                      times.end_ns + device_to_host_ns_,
                      0,
-                     static_cast<std::int64_t>(flight.stream)};
-    for (const auto& profiler : outlets_.profilers)
-      outlets_.external("a profiler", [&] { profiler->on_span(span); });
+                     static_cast<std::int64_t>(pending.stream)};
+    for (const auto& profiler : callbacks_.profilers)
+      callbacks_.external("a profiler", [&] { profiler->on_span(span); });
   }
 
-  Outlets& outlets_;
-  Ledger& ledger_;
-  std::vector<Flight> ring_;
+  Callbacks& callbacks_;
+  TimeLedger& ledger_;
+  std::vector<PendingSpan> ring_;
   std::int64_t oldest_ = 1;
   std::int64_t next_ = 1;
   NameTable<SpanTotal> names_;

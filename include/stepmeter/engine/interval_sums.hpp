@@ -37,7 +37,7 @@ struct Revocable {
 
 using PhaseTable = NameTable<Revocable<PhaseTotal>>;
 
-struct Tally {
+struct IntervalSums {
   AverageRecorder batch;  ///< One record for each completed step, counting its samples.
   AverageRecorder reader;
   std::int64_t sync_ns = 0;

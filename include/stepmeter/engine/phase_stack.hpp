@@ -17,12 +17,12 @@ namespace detail {
 /// Identifies one opening of a scope. Zero is a scope that records nothing.
 using Ticket = std::int64_t;
 
-class Nest {
+class PhaseStack {
  public:
   static constexpr std::int64_t no_bytes = -1;
 
-  Nest(Books& books, Ledger& ledger, Ranges& ranges, Outlets& outlets)
-      : books_(books), ledger_(ledger), ranges_(ranges), outlets_(outlets) {
+  PhaseStack(RecordBuilder& records, TimeLedger& ledger, RangeStack& ranges, Callbacks& callbacks)
+      : records_(records), ledger_(ledger), ranges_(ranges), callbacks_(callbacks) {
     top_ = frames_.data();
     ranges_.reserve(frames_.size());
   }
@@ -32,7 +32,7 @@ class Nest {
   /// With `bytes`, it is a transfer.
   STEPMETER_HOT Ticket begin_phase(std::string_view name, std::int64_t bytes = no_bytes) noexcept {
     if (STEPMETER_RARELY(top_->refused)) return 0;
-    PhaseTable::Entry* phase = books_.find_phase(name, top_->phase);
+    PhaseTable::Entry* phase = records_.find_phase(name, top_->phase);
     if (STEPMETER_RARELY(phase == nullptr)) return begin_new_phase(name, bytes);
     return push({0, phase, 0, bytes, kind_of(bytes), top_->in_reading});
   }
@@ -61,7 +61,7 @@ class Nest {
     ranges_.pop_to(ranges_around_frames + static_cast<std::size_t>(top_ - frames_.data()));
     ranges_.resume_pause();
     if (!innermost) {
-      outlets_.misuse("a phase ended before a phase or reading inside it, which was ended too");
+      callbacks_.misuse("a phase ended before a phase or reading inside it, which was ended too");
     }
   }
 
@@ -118,7 +118,7 @@ class Nest {
       ++total.count;
       total.ns += work_ns - frame.begin_ns;
       if (STEPMETER_RARELY(frame.kind == Range::Kind::transfer)) {
-        books_.transfer(step, frame.phase->path, frame.bytes, work_ns - frame.begin_ns);
+        records_.transfer(step, frame.phase->path, frame.bytes, work_ns - frame.begin_ns);
       }
     }
   }
@@ -129,7 +129,7 @@ class Nest {
     const std::size_t needed =
         spare + parts_of(name) + (top_->phase != nullptr ? parts_of(top_->phase->path) : 0);
     if (frames_.size() < needed) {
-      outlets_.guarded(Outlets::own_work, [&] {
+      callbacks_.guarded(Callbacks::own_work, [&] {
         const auto depth = top_ - frames_.data();
         ranges_.reserve(2 * needed);
         frames_.resize(2 * needed);
@@ -137,17 +137,17 @@ class Nest {
       });
       if (frames_.size() < needed) return 0;
     }
-    PhaseTable::Entry* phase = books_.add_phase(name, top_->phase);
+    PhaseTable::Entry* phase = records_.add_phase(name, top_->phase);
     return push({0, phase, 0, bytes, kind_of(bytes), top_->in_reading, phase == nullptr});
   }
 
   std::vector<Frame> frames_ = std::vector<Frame>(8);  ///< The first stands for the step.
   Frame* top_ = nullptr;
   Ticket tickets_ = 0;
-  Books& books_;
-  Ledger& ledger_;
-  Ranges& ranges_;
-  Outlets& outlets_;
+  RecordBuilder& records_;
+  TimeLedger& ledger_;
+  RangeStack& ranges_;
+  Callbacks& callbacks_;
 };
 
 }  // namespace detail

@@ -15,9 +15,10 @@ namespace detail {
 
 /// Outside a window every call but `open_window` pushes nothing. A pause is always the innermost
 /// range: when one around it ends, it is popped, and `resume_pause` pushes it again.
-class Ranges {
+class RangeStack {
  public:
-  Ranges(Outlets& outlets, const Ledger& ledger) : outlets_(outlets), ledger_(ledger) {
+  RangeStack(Callbacks& callbacks, const TimeLedger& ledger)
+      : callbacks_(callbacks), ledger_(ledger) {
     reserve(0);
   }
 
@@ -28,7 +29,7 @@ class Ranges {
   void reserve(std::size_t scopes) { open_.reserve(scopes + 4); }
 
   void open_window(std::int64_t step) noexcept {
-    if (active() || outlets_.profilers.empty()) return;
+    if (active() || callbacks_.profilers.empty()) return;
     step_ = step;
     send(Range::Kind::window, "window");
   }
@@ -59,8 +60,8 @@ class Ranges {
     for (; open_.size() > depth; open_.pop_back()) {
       Range& range = open_.back();
       range.end_ns = ledger_.elapsed_ns();
-      for (const auto& profiler : outlets_.profilers) {
-        outlets_.external("a profiler", [&] { profiler->pop(range); });
+      for (const auto& profiler : callbacks_.profilers) {
+        callbacks_.external("a profiler", [&] { profiler->pop(range); });
       }
     }
   }
@@ -82,13 +83,13 @@ class Ranges {
  private:
   void send(Range::Kind kind, std::string_view name, std::int64_t bytes = 0) noexcept {
     open_.push_back({kind, name, step_, ledger_.elapsed_ns(), 0, bytes});
-    for (const auto& profiler : outlets_.profilers) {
-      outlets_.external("a profiler", [&] { profiler->push(open_.back()); });
+    for (const auto& profiler : callbacks_.profilers) {
+      callbacks_.external("a profiler", [&] { profiler->push(open_.back()); });
     }
   }
 
-  Outlets& outlets_;
-  const Ledger& ledger_;
+  Callbacks& callbacks_;
+  const TimeLedger& ledger_;
   std::vector<Range> open_;
   std::optional<std::string_view> pause_;
   std::int64_t step_ = 0;

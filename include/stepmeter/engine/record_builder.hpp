@@ -19,67 +19,67 @@
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
-class Books {
+class RecordBuilder {
  public:
   using PauseEntry = NameTable<PauseSums>::Entry;
 
-  Books(RunOptions options, Outlets& outlets, Ledger& ledger)
-      : options_(std::move(options)), outlets_(outlets), ledger_(ledger) {
+  RecordBuilder(RunOptions options, Callbacks& callbacks, TimeLedger& ledger)
+      : options_(std::move(options)), callbacks_(callbacks), ledger_(ledger) {
     if (options_.sync) summary_.quantiles_of = "interval";
     summary_.paused_amid_steps_ns = 0;
   }
 
   void begin_interval(Stage stage) noexcept {
     stage_ = stage;
-    ranks_steps_ = stage == Stage::measured && !options_.sync;
+    times_each_step_ = stage == Stage::measured && !options_.sync;
   }
 
   /// `paused_ns` is all pause time so far.
   STEPMETER_HOT void complete(std::int64_t step, std::int64_t samples, std::int64_t reader_ns,
                               std::int64_t batch_ns, std::int64_t paused_ns) noexcept {
     paused_by_last_step_ns_ = paused_ns;
-    tally_.batch.record(std::chrono::nanoseconds(batch_ns), samples);
-    tally_.reader.record(std::chrono::nanoseconds(reader_ns));
-    if (ranks_steps_ && histogram_.add(batch_ns)) summary_.slowest_step = step;
+    sums_.batch.record(std::chrono::nanoseconds(batch_ns), samples);
+    sums_.reader.record(std::chrono::nanoseconds(reader_ns));
+    if (times_each_step_ && histogram_.add(batch_ns)) summary_.slowest_step = step;
   }
 
   void abort(std::int64_t step, std::int64_t batch_ns) noexcept {
     ++summary_.aborted_steps;
     ledger_.parts.aborted += batch_ns;
-    tally_.revoke(step);
+    sums_.revoke(step);
     for (auto& entry : transfers_.entries()) entry.value.revoke(step);
   }
 
   /// No other rank can have waited in a measured step for the pauses so far.
   void note_warmup() noexcept { paused_in_warmup_ns_ = ledger_.parts.paused; }
 
-  void note_tick() noexcept { tally_.ticked = true; }
+  void note_tick() noexcept { sums_.ticked = true; }
 
   void note_sync(std::int64_t wait_ns) noexcept {
-    tally_.sync_ns += wait_ns;
-    tally_.batch.extend(std::chrono::nanoseconds(wait_ns));
+    sums_.sync_ns += wait_ns;
+    sums_.batch.extend(std::chrono::nanoseconds(wait_ns));
   }
 
   STEPMETER_HOT PhaseTable::Entry* find_phase(std::string_view name,
                                               const PhaseTable::Entry* parent) const noexcept {
-    return tally_.phases.find(name, parent);
+    return sums_.phases.find(name, parent);
   }
 
   PhaseTable::Entry* add_phase(std::string_view name, const PhaseTable::Entry* parent) noexcept {
-    return add(tally_.phases, name, parent);
+    return add(sums_.phases, name, parent);
   }
 
   void count(std::int64_t step, std::string_view name, double amount) noexcept {
     if (STEPMETER_RARELY(!is_finite(amount))) {
-      outlets_.misuse("step.count() was given a number that is not finite; it is left out");
-    } else if (auto* entry = find_or_add(tally_.counters, name)) {
+      callbacks_.misuse("step.count() was given a number that is not finite; it is left out");
+    } else if (auto* entry = find_or_add(sums_.counters, name)) {
       std::optional<double>& total = entry->value.for_step(step);
       total = total.value_or(0) + amount;
     }
   }
 
   void metric(std::string_view name, const double& value) noexcept {
-    if (auto* entry = find_or_add(tally_.metrics, name)) entry->value.add(value);
+    if (auto* entry = find_or_add(sums_.metrics, name)) entry->value.add(value);
   }
 
   STEPMETER_COLD void transfer(std::int64_t step, std::string_view path, std::int64_t bytes,
@@ -97,23 +97,23 @@ class Books {
       found->second.add(value);
     } else if (pause_metrics_ < max_names) {
       ++pause_metrics_;
-      outlets_.guarded(Outlets::own_work, [&] { metrics[std::string(name)].add(value); });
+      callbacks_.guarded(Callbacks::own_work, [&] { metrics[std::string(name)].add(value); });
     } else {
       refuse_name();
     }
   }
 
-  /// Books the open interval, and publishes it if it completed a step.
+  /// RecordBuilder the open interval, and publishes it if it completed a step.
   void close_interval(std::int64_t step, std::optional<std::int64_t> epoch) noexcept {
-    const bool completed = tally_.batch.records() > 0;
-    (completed ? ledger_.parts.of(stage_) : ledger_.parts.aborted) += tally_.batch.total().count();
-    outlets_.guarded(Outlets::own_work, [&] {
-      for (const auto& entry : tally_.metrics.entries()) {
+    const bool completed = sums_.batch.records() > 0;
+    (completed ? ledger_.parts.of(stage_) : ledger_.parts.aborted) += sums_.batch.total().count();
+    callbacks_.guarded(Callbacks::own_work, [&] {
+      for (const auto& entry : sums_.metrics.entries()) {
         if (!entry.value.empty()) summary_.metrics[entry.path] = entry.value.last();
         if (!entry.value.finite()) not_finite_.insert(entry.path);
       }
       if (!completed) return;
-      tally_.report(interval_);
+      sums_.report(interval_);
       derive_rates(interval_, options_);
       interval_.stage = stage_;
       interval_.epoch = epoch;
@@ -123,14 +123,14 @@ class Books {
       reported_paused_ns_ = ledger_.parts.paused;
       for (auto& entry : pauses_.entries()) entry.value.report(entry.path, interval_.pauses);
       add_to_summary();
-      outlets_.publish(interval_);
+      callbacks_.publish(interval_);
     });
-    tally_.reset();
+    sums_.reset();
   }
 
   /// Publishes the summary, with the wall time at the last stamp.
-  void close_run(const Spans& spans) noexcept {
-    outlets_.guarded(Outlets::own_work, [&] {
+  void close_run(const DeviceSpans& spans) noexcept {
+    callbacks_.guarded(Callbacks::own_work, [&] {
       derive_rates(summary_, options_);
       summary_.batch_histogram = histogram_.buckets();
       summary_.batch_quantiles = histogram_.quantiles();
@@ -145,7 +145,7 @@ class Books {
       }
       summary_.device = spans.times(summary_.batch_ns);
     });
-    outlets_.publish(summary_);
+    callbacks_.publish(summary_);
   }
 
   [[nodiscard]] const Interval& last_interval() const noexcept { return interval_; }
@@ -176,22 +176,22 @@ class Books {
   template <class Table, class Entry>
   STEPMETER_COLD Entry* add(Table& table, std::string_view name, const Entry* parent) noexcept {
     Entry* entry = nullptr;
-    outlets_.guarded(Outlets::own_work, [&] { entry = table.add(name, parent); });
+    callbacks_.guarded(Callbacks::own_work, [&] { entry = table.add(name, parent); });
     if (entry == nullptr) refuse_name();
     return entry;
   }
 
   void refuse_name() noexcept {
-    outlets_.guarded(Outlets::own_work, [&] { outlets_.warnings->too_many_names(); });
+    callbacks_.guarded(Callbacks::own_work, [&] { callbacks_.warnings->too_many_names(); });
   }
 
-  Tally tally_;
-  bool ranks_steps_ = false;  ///< Whether each step goes into the histogram by itself.
+  IntervalSums sums_;
+  bool times_each_step_ = false;  ///< Whether each step goes into the histogram by itself.
   Stage stage_ = Stage::measured;
   std::int64_t paused_by_last_step_ns_ = 0;  ///< At the end of the last completed step.
   RunOptions options_;
-  Outlets& outlets_;
-  Ledger& ledger_;
+  Callbacks& callbacks_;
+  TimeLedger& ledger_;
   NameTable<MessageSizes> transfers_;
   NameTable<PauseSums> pauses_;
   std::size_t pause_metrics_ = 0;

@@ -11,9 +11,9 @@ namespace detail {
 
 /// Steps, reads and phases are timed in "work time", which stands still during pauses, waits for
 /// the device and the meter's own work. That takes those out of whatever they fall in.
-class Ledger {
+class TimeLedger {
  public:
-  explicit Ledger(Clock clock) noexcept : clock_(clock) {}
+  explicit TimeLedger(Clock clock) noexcept : clock_(clock) {}
 
   void start() noexcept { started_ns_ = stamped_ns_ = work_origin_ns_ = clock_.now_ns(); }
 

@@ -19,29 +19,29 @@ STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
 /// All that `open` decides.
-struct Wiring {
+struct EngineSetup {
   bool enabled = true;
   Run run;
   WindowPlan plan;
   Clock clock;
-  Outlets outlets;
+  Callbacks callbacks;
 };
 
 class Engine {
  public:
-  explicit Engine(Wiring wiring)
-      : state_(wiring.enabled ? before_first_step : disabled),
-        number_(wiring.run.options.first_step - 1),
-        schedule_(wiring.run.options, std::move(wiring.plan)),
-        outlets_(std::move(wiring.outlets)),
-        ledger_(wiring.clock),
-        ranges_(outlets_, ledger_),
-        nest_(books_, ledger_, ranges_, outlets_),
-        spans_(outlets_, ledger_),
-        books_(wiring.run.options, outlets_, ledger_) {
+  explicit Engine(EngineSetup setup)
+      : state_(setup.enabled ? before_first_step : disabled),
+        number_(setup.run.options.first_step - 1),
+        schedule_(setup.run.options, std::move(setup.plan)),
+        callbacks_(std::move(setup.callbacks)),
+        ledger_(setup.clock),
+        ranges_(callbacks_, ledger_),
+        phases_(records_, ledger_, ranges_, callbacks_),
+        spans_(callbacks_, ledger_),
+        records_(setup.run.options, callbacks_, ledger_) {
     if (timing()) {
       ledger_.start();
-      outlets_.publish(wiring.run);
+      callbacks_.publish(setup.run);
     }
     begin_interval();
   }
@@ -53,7 +53,7 @@ class Engine {
 
   /// Returns false for a step that records nothing and takes no number.
   STEPMETER_HOT bool begin_step(std::int64_t samples, bool tick) noexcept {
-    if (STEPMETER_RARELY((state_ & ~disabled) != 0 || outlets_.busy()) && !clear_way(tick))
+    if (STEPMETER_RARELY((state_ & ~disabled) != 0 || callbacks_.busy()) && !prepare_step(tick))
       return false;
     ++number_;
     state_ |= in_step;
@@ -62,7 +62,7 @@ class Engine {
     exceptions_ = std::uncaught_exceptions();
     unsynced_ = true;
     ticking_ = tick;
-    nest_.reader_ns = ledger_.unclaimed(ledger_.stamp_running());
+    phases_.reader_ns = ledger_.unclaimed(ledger_.stamp_running());
     if (STEPMETER_RARELY(ranges_.active())) ranges_.begin_step();
     return true;
   }
@@ -72,8 +72,8 @@ class Engine {
       end_unusual_step(number);
     } else if (state_ == (in_step | disabled)) {
       state_ = disabled;
-    } else if (STEPMETER_RARELY(state_ != in_step || !nest_.empty() || ranges_.active() ||
-                                outlets_.busy() || samples_ < 0 || unwinding())) {
+    } else if (STEPMETER_RARELY(state_ != in_step || !phases_.empty() || ranges_.active() ||
+                                callbacks_.busy() || samples_ < 0 || unwinding())) {
       end_unusual_step(number);
     } else {
       state_ = 0;
@@ -90,12 +90,12 @@ class Engine {
   }
 
   STEPMETER_HOT void count(std::int64_t number, std::string_view name, double amount) noexcept {
-    if (records(number)) books_.count(number, name, amount);
+    if (records(number)) records_.count(number, name, amount);
   }
 
   STEPMETER_HOT void metric(std::int64_t number, std::string_view name,
                             const double& value) noexcept {
-    if (records(number)) books_.metric(name, value);
+    if (records(number)) records_.metric(name, value);
   }
 
   void discard(std::int64_t number) noexcept {
@@ -103,19 +103,19 @@ class Engine {
   }
 
   STEPMETER_HOT Ticket begin_phase(std::string_view name) noexcept {
-    return running_step() ? nest_.begin_phase(name) : 0;
+    return running_step() ? phases_.begin_phase(name) : 0;
   }
 
   Ticket begin_transfer(std::string_view name, std::int64_t bytes) noexcept {
     if (!running_step()) return 0;
     if (bytes < 0)
-      outlets_.misuse("a transfer had a negative number of bytes, which was taken as 0");
-    return nest_.begin_phase(name, (std::max)(bytes, std::int64_t{0}));
+      callbacks_.misuse("a transfer had a negative number of bytes, which was taken as 0");
+    return phases_.begin_phase(name, (std::max)(bytes, std::int64_t{0}));
   }
 
   /// Between steps, it belongs to the next.
   Ticket begin_span(std::string_view name, void* stream) noexcept {
-    if (has(disabled | paused | past_last_step | finished) || outlets_.busy()) return 0;
+    if (has(disabled | paused | past_last_step | finished) || callbacks_.busy()) return 0;
     const std::int64_t step = has(in_step) ? number_ : number_ + 1;
     return spans_.begin(name, stream, step, schedule_.stage(step));
   }
@@ -123,21 +123,21 @@ class Engine {
   void end_span(Ticket ticket) noexcept { end_span_with(ticket, nullptr); }
 
   void end_span_with(Ticket ticket, void* event) noexcept {
-    if (!outlets_.busy()) spans_.end(ticket, event);
+    if (!callbacks_.busy()) spans_.end(ticket, event);
   }
 
-  Ticket begin_reading() noexcept { return running_step() ? nest_.begin_reading() : 0; }
+  Ticket begin_reading() noexcept { return running_step() ? phases_.begin_reading() : 0; }
 
   STEPMETER_HOT void end_part(Ticket ticket) noexcept {
-    if (!running_step() || !nest_.end_plainly(ticket, number_)) end_unusual_part(ticket);
+    if (!running_step() || !phases_.end_plainly(ticket, number_)) end_unusual_part(ticket);
   }
 
   Ticket begin_pause(std::string_view name) noexcept {
-    if (has(finished) || outlets_.busy()) return 0;
+    if (has(finished) || callbacks_.busy()) return 0;
     if (has(paused)) return nested_pause;
     state_ |= paused;
     if (timing()) {
-      pause_ = books_.pause_named(name);
+      pause_ = records_.pause_named(name);
       ledger_.stamp();
       unsynced_ = unsynced_ || ticking_;  // A trainer that ticks enqueues its work between steps.
       catch_up_with_device();
@@ -149,12 +149,12 @@ class Engine {
   }
 
   void pause_metric(Ticket ticket, std::string_view name, const double& value) noexcept {
-    if (in_pause(ticket) && pause_ != nullptr) books_.pause_metric(*pause_, name, value);
+    if (in_pause(ticket) && pause_ != nullptr) records_.pause_metric(*pause_, name, value);
   }
 
   void replace_pause(Ticket old_ticket, Ticket new_ticket) noexcept {
     if (!in_pause(old_ticket) || new_ticket != nested_pause || !timing()) return;
-    outlets_.misuse(
+    callbacks_.misuse(
         "a pause was assigned over an open one, so it began inside that and records nothing. Call "
         "end() on the first before beginning the second");
   }
@@ -163,16 +163,16 @@ class Engine {
     if (!in_pause(ticket)) return;
     state_ &= ~paused;
     if (!timing()) return;
-    if (outlets_.sync) call_sync();
+    if (callbacks_.sync) call_sync();
     ledger_.stamp();
     ledger_.set_paused(false);
     ranges_.end_pause();
-    if (schedule_.in_warmup(number_ + 1)) books_.note_warmup();
+    if (schedule_.in_warmup(number_ + 1)) records_.note_warmup();
     if (pause_ != nullptr) pause_->value.add(ledger_.parts.paused - paused_before_ns_);
   }
 
   void epoch(std::int64_t epoch) noexcept {
-    if (has(finished) || outlets_.busy() ||
+    if (has(finished) || callbacks_.busy() ||
         !epochs_.set(epoch, has(in_step) ? number_ : number_ + 1))
       return;
     if (!timing() || has(in_step)) return;
@@ -180,34 +180,34 @@ class Engine {
     state_ |= new_epoch;
   }
 
-  [[nodiscard]] const Interval& last_interval() const noexcept { return books_.last_interval(); }
+  [[nodiscard]] const Interval& last_interval() const noexcept { return records_.last_interval(); }
 
   /// How the run has ended, if the program does not say.
   [[nodiscard]] Status implied_status() const noexcept {
     if (has(finished)) return Status::ok;  // The code that opened it may be unloaded by now.
-    const std::atomic<bool>* exit_failing = outlets_.exit_watch.failing;
+    const std::atomic<bool>* exit_failing = callbacks_.exit_watch.failing;
     const bool failed = thrown_step_ == number_ || (exit_failing != nullptr && *exit_failing);
     return failed ? Status::failed : Status::ok;
   }
 
   STEPMETER_COLD const Summary& finish(Status status) noexcept {
-    if (has(finished) || outlets_.busy()) return books_.summary();
+    if (has(finished) || callbacks_.busy()) return records_.summary();
     end_pause(pause_ticket_);
     state_ |= finished;
     if (has(in_step)) end_open_step();
-    books_.summary().status = status;
+    records_.summary().status = status;
     if (timing()) {
       leave_loop();
       spans_.finish();
       ranges_.pop_to(0);
-      books_.close_interval(number_, epochs_.of(number_));
-      outlets_.guarded(Outlets::own_work,
-                       [&] { schedule_.warn_of_missed(number_, *outlets_.warnings); });
+      records_.close_interval(number_, epochs_.of(number_));
+      callbacks_.guarded(Callbacks::own_work,
+                         [&] { schedule_.warn_of_missed(number_, *callbacks_.warnings); });
       ledger_.parts.meter += ledger_.set_aside();
-      books_.close_run(spans_);
+      records_.close_run(spans_);
     }
-    outlets_.release();
-    return books_.summary();
+    callbacks_.release();
+    return records_.summary();
   }
 
   int owners = 0;  ///< The meter and its live scopes.
@@ -228,7 +228,7 @@ class Engine {
   [[nodiscard]] bool unwinding() const noexcept { return std::uncaught_exceptions() > exceptions_; }
 
   [[nodiscard]] bool running_step() const noexcept {
-    return (state_ & ~discarded) == in_step && !outlets_.busy();
+    return (state_ & ~discarded) == in_step && !callbacks_.busy();
   }
 
   [[nodiscard]] bool records(std::int64_t number) const noexcept {
@@ -236,24 +236,24 @@ class Engine {
   }
 
   [[nodiscard]] bool in_pause(Ticket ticket) const noexcept {
-    return has(paused) && ticket == pause_ticket_ && !outlets_.busy();
+    return has(paused) && ticket == pause_ticket_ && !callbacks_.busy();
   }
 
   /// Deals with whatever stands in a new step's way. Returns false if the step is not to count.
-  STEPMETER_COLD bool clear_way(bool tick) noexcept {
-    if (has(paused | finished) || outlets_.busy()) return false;
+  STEPMETER_COLD bool prepare_step(bool tick) noexcept {
+    if (has(paused | finished) || callbacks_.busy()) return false;
     if (has(in_step)) {
-      outlets_.misuse(
+      callbacks_.misuse(
           "a step began inside a step, which was completed first. End each step before the next, "
           "and use meter.reading() for micro-batches");
       end_open_step();
     }
     if (has(new_epoch) && tick) check_tick_after_epoch();
-    if (has(before_first_step) && outlets_.exit_watch.renew != nullptr)
-      outlets_.external(Outlets::own_work, outlets_.exit_watch.renew);
+    if (has(before_first_step) && callbacks_.exit_watch.renew != nullptr)
+      callbacks_.external(Callbacks::own_work, callbacks_.exit_watch.renew);
     state_ &= ~(new_epoch | before_first_step);
     if (has(past_last_step)) {
-      if (outlets_.fork_watch.forked()) return false;
+      if (callbacks_.fork_watch.forked()) return false;
       finish(implied_status());
       std::exit(0);  // NOLINT(concurrency-mt-unsafe): the program asked to be stopped.
     }
@@ -264,21 +264,21 @@ class Engine {
   void check_tick_after_epoch() noexcept {
     constexpr std::int64_t at_once_ns = 5'000;
     if (left_out_ns_ < 100 * at_once_ns || ledger_.unclaimed(ledger_.stamp()) > at_once_ns) return;
-    outlets_.misuse(
+    callbacks_.misuse(
         "tick() came straight after epoch(), which booked that step's work as outside, so the rate "
         "is too high. In a callback, write: auto step = meter.tick(n); meter.epoch(e);");
   }
 
   STEPMETER_HOT void complete_step(std::int64_t work_ns) noexcept {
-    if (ticking_) books_.note_tick();
-    books_.complete(number_, samples_, nest_.reader_ns, ledger_.claim(work_ns),
-                    ledger_.parts.paused);
+    if (ticking_) records_.note_tick();
+    records_.complete(number_, samples_, phases_.reader_ns, ledger_.claim(work_ns),
+                      ledger_.parts.paused);
   }
 
   STEPMETER_COLD void end_unusual_step(std::int64_t number) noexcept {
-    if (number != number_ || !has(in_step) || outlets_.busy()) return;
-    if (!nest_.empty()) {
-      outlets_.misuse("a step ended before a phase or reading inside it, which was ended too");
+    if (number != number_ || !has(in_step) || callbacks_.busy()) return;
+    if (!phases_.empty()) {
+      callbacks_.misuse("a step ended before a phase or reading inside it, which was ended too");
     }
     end_open_step();
   }
@@ -301,28 +301,28 @@ class Engine {
 
   void book_step(bool aborted, bool closes) noexcept {
     const std::int64_t work_ns = ledger_.stamp();
-    if (schedule_.in_warmup(number_ + 1)) books_.note_warmup();  // A pause may outlast the step.
-    nest_.end_all(number_, work_ns);
-    if (closes && outlets_.sync) wait_for_device();
+    if (schedule_.in_warmup(number_ + 1)) records_.note_warmup();  // A pause may outlast the step.
+    phases_.end_all(number_, work_ns);
+    if (closes && callbacks_.sync) wait_for_device();
     if (samples_ < 0) {
       samples_ = 0;
-      outlets_.misuse("a step had a negative number of samples, which was taken as 0");
+      callbacks_.misuse("a step had a negative number of samples, which was taken as 0");
     }
     if (aborted) {
-      books_.abort(number_, ledger_.claim(work_ns));
+      records_.abort(number_, ledger_.claim(work_ns));
       spans_.abort(number_);
     } else {
       complete_step(work_ns);
     }
     ranges_.pop_to(profiles_next_step() ? 1 : 0);
-    if (closes) books_.close_interval(number_, epochs_.of(number_));
+    if (closes) records_.close_interval(number_, epochs_.of(number_));
   }
 
   /// A window's edge is always an interval's edge, so all slow work is booked here.
   void begin_interval() noexcept {
     closing_step_ = schedule_.closing_step(number_ + 1);
     if (!timing()) return;
-    books_.begin_interval(schedule_.stage(number_ + 1));
+    records_.begin_interval(schedule_.stage(number_ + 1));
     if (profiles_next_step()) ranges_.open_window(number_ + 1);
     ledger_.parts.meter += ledger_.set_aside();
     await_step();
@@ -337,7 +337,7 @@ class Engine {
   }
 
   STEPMETER_COLD void end_unusual_part(Ticket ticket) noexcept {
-    if (!outlets_.busy()) nest_.end(ticket, number_);
+    if (!callbacks_.busy()) phases_.end(ticket, number_);
   }
 
   /// The time since the last step was not a read after all. Returns that time.
@@ -349,24 +349,24 @@ class Engine {
   }
 
   void catch_up_with_device() noexcept {
-    if (outlets_.sync && unsynced_) wait_for_device();
+    if (callbacks_.sync && unsynced_) wait_for_device();
   }
 
   /// Follows a stamp.
   void wait_for_device() noexcept {
     call_sync();
-    books_.note_sync(ledger_.set_aside());
+    records_.note_sync(ledger_.set_aside());
   }
 
   void call_sync() noexcept {
-    outlets_.external("Options::sync", [&] { outlets_.sync(); });
+    callbacks_.external("Options::sync", [&] { callbacks_.sync(); });
     unsynced_ = has(in_step);
   }
 
   unsigned state_;
   bool ticking_ = false;
   bool unsynced_ = false;  ///< A step has been open since `sync` was last called.
-  int exceptions_ = 0;     ///< In flight when the step began.
+  int exceptions_ = 0;     ///< In pending when the step began.
   std::int64_t number_;    ///< The last taken.
   std::int64_t closing_step_ = 0;
   std::int64_t samples_ = 0;
@@ -374,15 +374,15 @@ class Engine {
   Epochs epochs_;
   std::int64_t left_out_ns_ = 0;  ///< By the last `epoch()`.
   Ticket pause_ticket_ = 0;
-  Books::PauseEntry* pause_ = nullptr;
+  RecordBuilder::PauseEntry* pause_ = nullptr;
   std::int64_t paused_before_ns_ = 0;
   Schedule schedule_;
-  Outlets outlets_;
-  Ledger ledger_;
-  Ranges ranges_;
-  Nest nest_;
-  Spans spans_;
-  Books books_;
+  Callbacks callbacks_;
+  TimeLedger ledger_;
+  RangeStack ranges_;
+  PhaseStack phases_;
+  DeviceSpans spans_;
+  RecordBuilder records_;
 };
 
 }  // namespace detail
