@@ -137,3 +137,43 @@ TEST_CASE("a saved baseline that is far too slow passes, with advice to renew it
   CHECK_HAS(outcome.out, "8 times as fast as the saved baseline");
   CHECK_LACKS(command({"compare", saved, log_runs(folder / "same", {101})}).out, "Renew");
 }
+
+TEST_CASE("earlier nights in NEW do not outvote tonight") {
+  const Folder folder;
+  const auto night = [](int day, Duration step_time) {
+    MadeUpRun run;
+    run.start_seconds = std::int64_t{86'400} * day;
+    run.step_time = step_time;
+    const std::string first = run.log();
+    run.step_time += 10us;
+    return first + run.log();
+  };
+  const std::string base = folder.write("base", night(0, 10ms));
+  std::string nights;
+  for (int day = 1; day <= 30; ++day) nights += night(day, 10ms);
+  CHECK(command({"compare", base, folder.write("new", nights)}).code == 0);
+  const Outcome outcome = command({"compare", base, folder.write("new", nights + night(31, 13ms))});
+  CHECK(outcome.code == 4);
+  CHECK_HAS(outcome.out, "Judge those with --last 2");
+}
+
+TEST_CASE_FIXTURE(Gated, "a metric that is named after the loss must stay finite too") {
+  const auto with_nan = [](const char* name) {
+    return [name](Rig& rig) { rig.meter.step(32).metric(name, NAN); };
+  };
+  for (const char* name : {"train_loss", "Loss/train", "loss_ce"}) {
+    next.at_end = with_nan(name);
+    CHECK(verdict().code == 1);
+  }
+  for (const char* name : {"loss_scale", "best_loss", "grad_norm"}) {
+    next.at_end = with_nan(name);
+    CHECK(verdict().code == 0);
+  }
+}
+
+TEST_CASE_FIXTURE(Gated, "a rank that ends in its warm-up is no parameter server") {
+  base.world_size = next.world_size = 4;
+  vary_next = [](MadeUpRun& run) { run.steps = run.rank == 2 ? 8 : run.steps; };
+  CHECK(verdict({"--tolerance", "30%"}).code == 4);
+  CHECK_HAS(verdict().out, "only 0 on rank 2");
+}

@@ -130,3 +130,27 @@ for line in 1 2 3; do echo "batch_cost: $RATE s, ips: $RATE images/s"; done)");
   CHECK_HAS(page, "batch_cost");
   CHECK(page.find("RATE=5") < page.find("RATE=9"));
 }
+
+TEST_CASE("meters whose measured steps follow each other do not add their rates") {
+  const Folder folder;
+  MadeUpRun early;
+  early.step_time = 10s;
+  MadeUpRun late;
+  late.steps = 0;
+  late.at_end = [](Rig& rig) { rig.wait(1000s), rig.steps(110, 32, 10s); };
+  const Json job = only_run(folder.write("log", on_a_real_clock(early.log() + late.log())));
+  CHECK(job.at("ips").get<double>() == doctest::Approx(3.2).epsilon(1e-3));
+}
+
+TEST_CASE("a sweep does not recommend a setting that aborts most of its steps") {
+  const Folder folder;
+  MadeUpRun run;
+  folder.write("sound", run.log());
+  run.step_time = 1ms;
+  run.aborts = [](int step) { return step % 10 != 0; };
+  folder.write("aborting", run.log());
+  const Outcome sweep =
+      command({"sweep", "--param", "log=sound,aborting", "--repeat", "1", "--out", folder / "out",
+               "--", "sh", "-c", R"(cp "$0" "$STEPMETER_LOG")", folder / "{log}"});
+  CHECK_HAS(sweep.out, "log=aborting failed: it aborted 90.0%");
+}

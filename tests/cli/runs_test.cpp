@@ -102,6 +102,7 @@ TEST_CASE("no command overwrites a log or a saved summary, by any spelling of it
   const Variables precious{{"log.jsonl", MadeUpRun().log()},
                            {"saved.json", command({"summary", "--json", input}).out},
                            {"text.log", "ips: 1\nips: 2\nips: 3\n"},
+                           {"other.log", "step 1 tok/s 5000\n"},
                            {"input.jsonl", read_file(input)}};
   for (const auto& [name, content] : precious) {
     const std::string path = folder.write(name, content);

@@ -82,6 +82,7 @@ TEST_CASE("a setting that fails after a sound log is not the best in the report 
   command({"sweep", "--env", "CODE=0,1", "--repeat", "1", "--steps", "12", "--out", folder / "out",
            "--", "sh", "-c", "\"$0\"; exit $CODE", program("quickstart")});
   CHECK_HAS(command({"report", folder / "out", "-o", "-"}).out, "CODE=1 failed");
+  CHECK(lines_of(command({"export", "--format", "csv", folder / "out"}).out).size() == 1 + 2);
   CHECK_HAS(refusal({"report", folder / "out", "-o", folder / "out/1-CODE=0/run-1/rank-0.jsonl"}),
             "would be overwritten");
 }

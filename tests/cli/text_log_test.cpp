@@ -150,3 +150,24 @@ TEST_CASE("a copy of a text log is no new run") {
   const std::string text = six_lines("ips: 10#");
   CHECK(command({"compare", folder.write("base", text), folder.write("new", text)}).code == 4);
 }
+
+TEST_CASE("a loss of another name is kept under that name") {
+  CHECK(text_run(six_lines("ips: 100 train_loss_step=nan")).at("not_finite") ==
+        Json::array({"train_loss_step"}));
+}
+
+TEST_CASE("the progress bars of evaluation and loading are not training") {
+  const std::string text = six_lines("Loading checkpoint shards: 25%|##| #/6 [8.00s/it]") +
+                           six_lines("Epoch 0: 25%|##| #/6 [5.00it/s]") +
+                           six_lines("Validation DataLoader 0: 25%|##| #/6 [20.00it/s]");
+  CHECK(text_run(text, {"--unit", "it/s"}).at("ips").get<double>() == about(5));
+}
+
+TEST_CASE("a text log with a fraction of BASE's records does not pass") {
+  const Folder folder;
+  std::string whole;
+  for (int part = 0; part < 20; ++part) whole += six_lines("ips: 100");
+  CHECK(
+      command({"compare", folder.write("base", whole), folder.write("new", six_lines("ips: 100"))})
+          .code == 4);
+}

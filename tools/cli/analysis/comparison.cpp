@@ -108,7 +108,7 @@ void worsen(Comparison& comparison, Verdict verdict, std::string reason) {
   comparison.reasons.push_back(std::move(reason));
 }
 
-/// For the loss, and for a pause's metric of that name: a file in which it was not finite.
+/// For the loss, and each metric that is named after it: a file in which it was not finite.
 ByName<std::string> diverged_losses(const Side& side, const std::string& loss) {
   ByName<std::string> sources;
   for (const Job* job : side) {
@@ -143,6 +143,27 @@ void judge_loss(Comparison& comparison, const Gate& gate) {
            fmt::format("{} over the last tenth rose from {} to {}, by more than {}", gate.loss,
                        fixed(*base, 0), fixed(*next, 0), percent_text(gate.max_loss_rise)));
   }
+}
+
+/// In a folder that is reused, the healthy runs of earlier nights can outvote tonight's.
+void judge_latest_runs(Comparison& comparison, const Gate& gate) {
+  const Side& runs = comparison.next.runs;
+  std::size_t first = runs.size() - 1;
+  while (first > 0 &&
+         runs[first]->start_seconds <= runs[first - 1]->end_seconds() + long_silence_seconds) {
+    --first;
+  }
+  if (first == 0 || gate.scaling || gate.same_path) return;
+  const std::vector<double>& values = comparison.next.values;
+  const Decision latest =
+      decide(Sample(comparison.base.values),
+             Sample({values.begin() + static_cast<std::ptrdiff_t>(first), values.end()}),
+             gate.tolerance, gate.metric.higher_is_better());
+  if (latest.verdict != Verdict::regression) return;
+  worsen(comparison, latest.change.bounds ? Verdict::unusable : Verdict::inconclusive,
+         fmt::format("NEW holds older runs too, and its latest alone give {}. Judge those with "
+                     "--last {}",
+                     change_text(latest.change.estimate), runs.size() - first));
 }
 
 void advise_on_baseline(Comparison& comparison, const Decision& decision, const Gate& gate) {
@@ -193,6 +214,7 @@ Comparison judge(const std::string& name, Sides sides, const Gate& gate) {
     worsen(comparison, Verdict::unusable,
            "the newest runs of NEW are in BASE too, and its others are older, so nothing is new");
   }
+  if (comparison.verdict == Verdict::pass) judge_latest_runs(comparison, gate);
   const bool gated = !gate.scaling || gate.min_efficiency;
   if (gated && comparison.verdict == decision.verdict)
     comparison.reasons.push_back(explain(comparison, decision));

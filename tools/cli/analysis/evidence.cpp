@@ -81,22 +81,18 @@ const Job& median_by(Side side, Get get) {
   return **middle;
 }
 
-/// Some trainers discard most of their steps by design, and then BASE does so too.
-std::string aborts_too_many(const Job& job, double usual_share) {
-  const double share = job.aborted_share;
-  const bool like_base = share - usual_share <= 0.1 && 1 - share >= (1 - usual_share) / 2;
-  if (share <= 0.5 || like_base) return "";
-  return fmt::format("aborted {} of its steps, against {} in BASE", percent_text(share),
-                     percent_text(usual_share));
-}
-
 double steps_after_warmup(const Job& job) {
-  return static_cast<double>(job.summary.steps) + static_cast<double>(job.summary.aborted_steps);
+  return static_cast<double>(job.records.value_or(job.summary.steps)) +
+         static_cast<double>(job.summary.aborted_steps);
 }
 
 /// A program that returns an error from `main` still ends its run as `ok`. More ranks, a larger
 /// batch or slower steps each shrink only some of the three measures.
 std::string ended_early(const Job& job, const Job& usual) {
+  if (job.records && usual.records && *job.records < *usual.records / 10) {
+    return fmt::format("has {} records where BASE has {}, so it may have failed", *job.records,
+                       *usual.records);
+  }
   const RunOptions& options = job.run.options;
   const RunOptions& usual_options = usual.run.options;
   if (job.from_text() || usual.from_text() || options.first_step != usual_options.first_step ||
@@ -131,6 +127,19 @@ const RankFigures* rank_that_gave_up(const Job& job) {
   return nullptr;
 }
 
+/// A rank that ends in its warm-up looks like a parameter server, but for what it did in BASE.
+const RankFigures* rank_that_never_began(const Job& job, const Job& usual) {
+  if (job.by_rank.size() != usual.by_rank.size()) return nullptr;
+  const auto is_idle = [](const RankFigures& rank) { return rank.steps == 0; };
+  if (std::count_if(job.by_rank.begin(), job.by_rank.end(), is_idle) <=
+      std::count_if(usual.by_rank.begin(), usual.by_rank.end(), is_idle)) {
+    return nullptr;
+  }
+  for (std::size_t at = 0;; ++at) {
+    if (is_idle(job.by_rank[at]) && !is_idle(usual.by_rank[at])) return &job.by_rank[at];
+  }
+}
+
 void check_finished(const Side& base, const Side& next, Strings& doubts) {
   const auto aborted_share = [](const Job& job) { return job.aborted_share; };
   const double usual_share = median_by(base, aborted_share).aborted_share;
@@ -138,8 +147,9 @@ void check_finished(const Side& base, const Side& next, Strings& doubts) {
   check_each(next, "NEW", doubts, [&](const Job& job) {
     std::string doubt = aborts_too_many(job, usual_share);
     if (doubt.empty()) doubt = ended_early(job, usual);
-    const RankFigures* rank = rank_that_gave_up(job);
-    if (!doubt.empty() || rank == nullptr || rank_that_gave_up(usual) != nullptr) return doubt;
+    const RankFigures* rank = rank_that_never_began(job, usual);
+    if (rank == nullptr && rank_that_gave_up(usual) == nullptr) rank = rank_that_gave_up(job);
+    if (!doubt.empty() || rank == nullptr) return doubt;
     return fmt::format("has {} measured steps, but only {} on rank {}, which may have failed",
                        job.summary.steps, rank->steps, rank->rank);
   });
@@ -162,6 +172,14 @@ std::size_t runs_with_finding(const Side& side, std::string_view id) {
 }
 
 }  // namespace
+
+std::string aborts_too_many(const Job& job, double usual_share) {
+  const double share = job.aborted_share;
+  const bool like_base = share - usual_share <= 0.1 && 1 - share >= (1 - usual_share) / 2;
+  if (share <= 0.5 || like_base) return "";
+  return fmt::format("aborted {} of its steps, where {} is usual", percent_text(share),
+                     percent_text(usual_share));
+}
 
 Strings doubts_about(const Side& base, const Side& next, const Gate& gate) {
   Strings doubts;

@@ -5,6 +5,8 @@
 #include <map>
 #include <set>
 
+#include "analysis/evidence.hpp"
+
 namespace stepmeter::cli {
 
 namespace {
@@ -14,6 +16,20 @@ namespace {
 std::string failure_by_logs(const Job& job, const std::string& loss) {
   const bool failed = job.summary.status == Status::failed || lists(job.summary.not_finite, loss);
   return failed ? "see the logs beside " + job.source : "";
+}
+
+/// Aborted steps are not timed, so a setting that aborts most of them can look fastest.
+void fail_those_that_abort(std::vector<Candidate>& candidates) {
+  double least_share = 1;
+  for (const Candidate& candidate : candidates) {
+    for (const Job* run : candidate.runs) least_share = std::min(least_share, run->aborted_share);
+  }
+  for (Candidate& candidate : candidates) {
+    for (const Job* run : candidate.runs) {
+      const std::string doubt = aborts_too_many(*run, least_share);
+      if (candidate.failure.empty() && !doubt.empty()) candidate.failure = "it " + doubt;
+    }
+  }
 }
 
 }  // namespace
@@ -63,6 +79,7 @@ std::vector<Sweep> sweeps_among(const Side& jobs, const std::optional<Metric>& m
 }
 
 void rank_candidates(std::vector<Candidate>& candidates, const Metric& metric, double tolerance) {
+  fail_those_that_abort(candidates);
   for (Candidate& candidate : candidates) {
     if (candidate.values.empty() || !candidate.failure.empty()) continue;
     const Sample sample(candidate.values);

@@ -22,6 +22,13 @@ bool is_earlier_result(const std::string& path) {
          starts_with(start, "name,status,");
 }
 
+/// A text log that needs `--keyword` is known only by its name. tipc's result is JSON.
+bool is_named_as_text_log(const std::string& path) {
+  const std::string name = lower(fs::path(path).filename().string()) + '.';
+  const int first = std::ifstream(path).get();
+  return (contains(name, ".log.") || contains(name, ".out.")) && first != EOF && first != '{';
+}
+
 bool is_input(const std::string& path, const std::string& input) {
   std::error_code absent;
   if (input == "-") {
@@ -48,7 +55,7 @@ void check_replaceable(const std::string& path, const Strings& inputs, const Tex
   for (const std::string& input : inputs) {
     if (!input.empty() && is_input(file, input)) refuse("is an input");
   }
-  if (!is_earlier_result(file) && holds_log(file, options))
+  if (!is_earlier_result(file) && (is_named_as_text_log(file) || holds_log(file, options)))
     refuse("holds a log or a saved summary");
 }
 

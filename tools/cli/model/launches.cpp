@@ -9,8 +9,6 @@
 namespace stepmeter::cli {
 namespace {
 
-/// More than hosts' clocks differ, or a rank takes to start.
-constexpr double long_silence_seconds = 3600;
 /// By this much the starts of one launch's ranks may differ, however close the others are.
 constexpr double start_jitter_seconds = 0.5;
 

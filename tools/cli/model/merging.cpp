@@ -263,19 +263,29 @@ Job merge_threads(const Runs& meters) {
   if (workers.empty()) return job;
 
   // Meters of one process share a clock, so it shows if some began their work much later.
+  const auto begin_of = [&](const Job& meter) {
+    return meter.start_seconds - workers[0]->start_seconds +
+           to_seconds(meter.summary.time_ns.warmup);
+  };
+  double first_begin = begin_of(*workers[0]);
+  for (const Job* worker : workers) first_begin = std::min(first_begin, begin_of(*worker));
   const auto late_ns = [&](const Job& meter) {
-    const double seconds = meter.start_seconds - workers[0]->start_seconds;
-    return static_cast<std::int64_t>(std::min(seconds, 1e9) * detail::ns_per_second);
+    const double seconds = std::min(begin_of(meter) - first_begin, 1e9);
+    return static_cast<std::int64_t>(seconds * detail::ns_per_second);
   };
   const std::int64_t together_ns = job_time_ns(workers, paused_amid_steps_ns, on_time);
   const std::int64_t staggered_ns = job_time_ns(workers, paused_amid_steps_ns, late_ns);
   const bool staggered = staggered_ns - together_ns > together_ns / 20;
   merge_figures(job, workers, staggered ? staggered_ns : together_ns, {});
   merge_wall_time(job.summary, workers, 1);
-  if (staggered) {
+  double last_end = 0;
+  for (const Job* worker : workers) last_end = std::max(last_end, worker->end_seconds());
+  const double unbooked = last_end - workers[0]->start_seconds - to_seconds(job.summary.wall_ns);
+  if (staggered && unbooked > 0) {
     Summary& summary = job.summary;
-    add_to(summary.wall_ns, staggered_ns - together_ns);
-    add_to(summary.time_ns.measured, staggered_ns - together_ns);
+    const auto more_ns = static_cast<std::int64_t>(std::min(unbooked, 1e9) * detail::ns_per_second);
+    add_to(summary.wall_ns, more_ns);
+    add_to(summary.time_ns.measured, more_ns);
     summary.wall_ips = per_second(summary.wall_samples, summary.wall_ns);
   }
   job.first_release.batch_ns = job.summary.batch_ns;

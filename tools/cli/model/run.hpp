@@ -35,6 +35,9 @@ struct FirstReleaseFigures {
   }
 };
 
+/// More than hosts' clocks differ, a rank takes to start, or one night's runs lie apart.
+constexpr double long_silence_seconds = 3600;
+
 /// The name of a run whose `run` record is lost.
 constexpr const char* unknown_name = "unknown";
 
@@ -43,10 +46,8 @@ inline std::string pause_metric_name(const std::string& pause, const std::string
   return pause + '/' + metric;
 }
 
-/// Whether a metric is the loss, or a pause's metric of the same name.
-inline bool is_loss(std::string_view metric, std::string_view loss) {
-  return metric == loss || metric.substr(metric.rfind('/') + 1) == loss;
-}
+/// Whether a metric is the loss, or is named after it, as `eval/loss` and `train_loss` are.
+bool is_loss(std::string_view metric, std::string_view loss);
 
 struct LoggedRun {
   Run run;

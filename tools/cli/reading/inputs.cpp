@@ -80,10 +80,18 @@ class InputReader {
         others.push_back(std::move(file));
       }
     }
+    others.remove_if([&](const LogFile& file) {
+      return file.kind == Kind::text && trials.count(fs::path(file.path).parent_path()) != 0;
+    });
+    use_others(folder, others, !has_records && trials.empty());
+    if (!has_records && jobs_.size() == jobs_before) say(folder + ": the folder holds no log");
+  }
+
+  /// `others` are the folder's files that hold neither records nor a saved summary.
+  void use_others(const std::string& folder, std::list<LogFile>& others, bool text_counts) {
     std::size_t left_out = 0;
     for (LogFile& file : others) {
-      if (file.kind == Kind::text && trials.count(fs::path(file.path).parent_path()) != 0) continue;
-      if (counts_as_run(file, !has_records && trials.empty())) {
+      if (counts_as_run(file, text_counts)) {
         use(file);
       } else if (file.kind == Kind::text) {
         ++left_out;
@@ -95,7 +103,6 @@ class InputReader {
       say(fmt::format("{}: only its JSON logs are used, not its {}; name a text log to read it",
                       folder, counted(left_out, "text log")));
     }
-    if (!has_records && jobs_.size() == jobs_before) say(folder + ": the folder holds no log");
   }
 
   /// A log with no record is a run that died early, and one that cannot be read may hide such a

@@ -1,5 +1,6 @@
 #include "reading/text_fields.hpp"
 
+#include "model/run.hpp"
 #include "reading/text_units.hpp"
 #include "reading/text_words.hpp"
 #include "vocabulary.hpp"
@@ -63,6 +64,21 @@ std::string_view loss_value(std::string_view rest) {
   return value;
 }
 
+/// For `name` at `at` as a part of a longer one, such as `train_loss_step` or `mlm_loss`.
+std::optional<NotFiniteLoss> other_loss(std::string_view line, std::size_t at,
+                                        std::string_view name) {
+  std::size_t end = at;
+  while (end < line.size() && (in_name(line[end]) || line[end] == '/')) ++end;
+  while (!begins_a_name(line, at)) --at;
+  const std::string_view whole = line.substr(at, end - at);
+  const TextNumber number = read_number(loss_value(line.substr(end)));
+  if (number.kind != TextNumber::Kind::not_finite || whole.size() == name.size() ||
+      !is_loss(whole, name) || word_before(line, at) == "best") {
+    return std::nullopt;
+  }
+  return NotFiniteLoss{number.value, std::string(whole)};
+}
+
 /// A time on a line, and how surely it is the one that is looked for.
 struct CostCandidate {
   enum class Name { none, bare_time, other, usual };
@@ -98,12 +114,15 @@ LossField find_loss(std::string_view line, std::string_view name) {
   bool has_colon = false;
   each_place_of(line, name, [&](std::size_t at) {
     const std::string_view rest = line.substr(at + name.size());
-    if (rest.empty() || in_name(rest[0]) || !is_training_loss(line, at)) return;
+    if (rest.empty() || in_name(rest[0]) || rest[0] == '/' || !is_training_loss(line, at)) {
+      if (!loss.not_finite) loss.not_finite = other_loss(line, at, name);
+      return;
+    }
     const std::string_view value = loss_value(rest);
     const TextNumber number = read_number(value);
     const bool not_finite =
         number.kind == TextNumber::Kind::not_finite && !begins_with_any(number.rest, ":=/");
-    if (not_finite) loss.not_finite = number.value;
+    if (not_finite) loss.not_finite = NotFiniteLoss{number.value, ""};
     if (!begins_a_name(line, at) || (number.kind != TextNumber::Kind::number && !not_finite))
       return;
     // Of several, the first that is spelled `loss:`.

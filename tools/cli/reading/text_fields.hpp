@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace stepmeter::cli {
@@ -10,9 +11,15 @@ namespace stepmeter::cli {
 /// The place of a number that a line does not have.
 constexpr std::size_t no_place = std::string_view::npos;
 
+/// A training loss that is NaN or infinite.
+struct NotFiniteLoss {
+  double value = 0;
+  std::string other_name;  ///< Such as `mlm_loss`; empty for the loss itself.
+};
+
 struct LossField {
   std::size_t number = no_place;
-  std::optional<double> not_finite;  ///< Of any training loss on the line, such as `train_loss`.
+  std::optional<NotFiniteLoss> not_finite;
 };
 
 /// Takes `loss: 2`, `Loss = 2`, `"loss": 2`, `loss 2` and `loss is 2`, but not `val loss: 2`.

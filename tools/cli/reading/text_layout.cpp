@@ -6,6 +6,21 @@
 #include "vocabulary.hpp"
 
 namespace stepmeter::cli {
+namespace {
+
+/// A progress bar or counter whose title says that it is not training, as in `Evaluating: 5%|` or
+/// `Test: [1/20]`.
+bool is_other_progress(std::string_view line) {
+  const std::string_view title = leading_letters(skip_blanks(line));
+  const bool counts =
+      contains(line, "%|") || starts_with(skip_blanks(line).substr(title.size()), ": [");
+  return counts &&
+         is_any_word(title, {"eval", "evaluation", "evaluating", "val", "valid", "validation",
+                             "validating", "test", "testing", "predicting", "sanity", "loading",
+                             "downloading", "fetching", "saving", "map"});
+}
+
+}  // namespace
 
 LineLayouts::LineLayouts(const TextOptions& options)
     : finder_(options),
@@ -39,7 +54,7 @@ void LineLayouts::learn(LineLayout& layout, std::string_view line, RateField rat
   layout.shape.assign(line);
   layout.places = {rate.number, loss.number, costs.reader.number, costs.batch.number,
                    of_steps ? no_place : find_samples(line, !of_tokens)};
-  layout.kind = kind_of(line);
+  layout.kind = is_other_progress(line) ? LineKind::evaluation : kind_of(line);
   layout.own = own_line_of(line);
   layout.reader_per_second = costs.reader.per_second;
   layout.batch_per_second = costs.batch.per_second;

@@ -33,7 +33,7 @@ struct LineLayout {
   std::string problem;  ///< Why the rate cannot be read, and the remedy.
   double reader_per_second = 1;
   double batch_per_second = 1;
-  std::optional<double> loss_not_finite;
+  std::optional<NotFiniteLoss> loss_not_finite;
   bool accepted = false;  ///< Its measure was found to be that of the log.
 };
 

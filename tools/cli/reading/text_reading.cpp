@@ -77,7 +77,7 @@ void TextReading::take_without_rate(std::string_view line) {
   };
   if (find_flagged(0, line.size(), candidates, stands_out) == std::string_view::npos) return;
   if (const auto title = after_token(line, "stepmeter:")) return own_.take_title(*title);
-  const std::optional<double> loss = find_loss(line, layouts_.loss_name()).not_finite;
+  const auto loss = find_loss(line, layouts_.loss_name()).not_finite;
   // A table repeats the last loss, and may give that of an evaluation.
   if (loss && !own_.in_table() && kind_of(line) != LineKind::evaluation) {
     records_.add_loss_not_finite(*loss);

@@ -29,7 +29,7 @@ void TextRecords::move_into(Job& job) && {
   job.timeline = std::move(timeline_);
   // Two runs with one or two rates could well print the same lines.
   if (different_rates_ == first_rates_.size()) job.run.run = fmt::format("{:016x}", fingerprint_);
-  if (loss_not_finite_) job.note_not_finite(loss_name_);
+  for (const std::string& name : not_finite_) job.note_not_finite(name);
 
   Summary& summary = job.summary;
   summary.ips = ratio(seconds_.count, seconds_.sum);

@@ -5,10 +5,12 @@
 #include <cstdint>
 #include <cstring>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 
 #include "model/job.hpp"
+#include "reading/text_fields.hpp"
 
 namespace stepmeter::cli {
 
@@ -48,10 +50,15 @@ class TextRecords {
   }
 
   /// From any training line, with a rate or without.
-  void add_loss_not_finite(double loss) {
-    last_loss_ = loss;
-    loss_not_finite_ = true;
-    add_to_fingerprint(loss);
+  void add_loss_not_finite(const NotFiniteLoss& loss) {
+    constexpr std::size_t most_names = 16;
+    if (loss.other_name.empty()) {
+      last_loss_ = loss.value;
+      not_finite_.insert(loss_name_);
+    } else if (not_finite_.size() < most_names) {
+      not_finite_.insert(loss.other_name);
+    }
+    add_to_fingerprint(loss.value);
   }
 
   [[nodiscard]] std::int64_t count() const { return count_; }
@@ -87,7 +94,7 @@ class TextRecords {
   Mean batch_cost_;
   Timeline timeline_;
   std::optional<double> last_loss_;
-  bool loss_not_finite_ = false;
+  std::set<std::string> not_finite_;
   std::uint64_t fingerprint_ = 1;
   std::array<double, 3> first_rates_{};  ///< All different.
   std::size_t different_rates_ = 0;

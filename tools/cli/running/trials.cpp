@@ -92,18 +92,14 @@ std::string failure_of(const Job* job, const Ending& ending, const TrialOptions&
   return lists(job->summary.not_finite, options.text.loss) ? "its loss is not finite" : "";
 }
 
-/// The program's own log may look fine or be missing, so a failed trial is a run of its own.
-Job failed_run(const Job* logged, const std::string& failure, const fs::path& folder) {
+/// Stands for a trial that logged nothing.
+Job empty_run(const fs::path& folder) {
   Job job;
   job.run.name = "train";
-  if (logged != nullptr) job.run = logged->run;
   job.run.started = detail::rfc3339(std::chrono::system_clock::now());
   job.run.run = fmt::format("failed-{}-{}", detail::process_id(), job.run.started);
-  job.run.rank = 0;
-  job.run.world_size = 1;
   job.source = folder.string();
-  job.summary.status = Status::failed;
-  job.notes = {"The trial failed: " + failure};
+  job.tail_basis = TailBasis::steps;
   describe_lone_run(job, true);
   return job;
 }
@@ -129,8 +125,11 @@ Jobs run_trial(const Setting& setting, Trial trial, const fs::path& folder,
   } catch (const BadInput& error) {
     trial.failure = error.what();
   }
-  const bool counts = counting != nullptr && trial.failure.empty();
-  Job job = counts ? *counting : failed_run(counting, trial.failure, folder);
+  Job job = counting != nullptr ? *counting : empty_run(folder);
+  if (!trial.failure.empty()) {  // The program's own log may look fine.
+    job.summary.status = Status::failed;
+    job.notes.push_back("The trial failed: " + trial.failure);
+  }
   job.run.tags[sweep_tag] = tag_of(setting);
   job.trial = std::move(trial);
   return {std::move(job)};
