@@ -86,7 +86,8 @@ TEST_CASE("jobs that start together are told apart by tag or folder, or not at a
       for (const std::string& log : job.rank_logs()) {
         // Each has a process of its own.
         const std::string own = label + std::to_string(rank++);
-        folder.write(name + '/' + (folders ? label + '/' : "") + own + ".jsonl",
+        const std::string place = folders ? label + '/' : "";
+        folder.write((name + '/').append(place).append(own).append(".jsonl"),
                      replaced(on_a_real_clock(log), R"("pid":)", R"("pid":)" + own));
       }
     }

@@ -87,6 +87,17 @@ void check_summary(const Json& summary, const std::vector<MadeUpRun>& jobs) {
 
 enum class Damage { none, killed, lost, aborted, not_finite, nothing_new };
 
+void damage_steps(MadeUpRun& run, Damage damage, int bad_step) {
+  if (damage == Damage::aborted) run.aborts = [](int step) { return step % 4 != 0; };
+  if (damage == Damage::not_finite)
+    run.loss_at = [bad_step](int step) { return step == bad_step ? NAN : 2.0; };
+}
+
+void damage_log(Strings& logs, Strings::iterator log, Damage damage) {
+  if (damage == Damage::killed) *log = without_last_line(*log);
+  if (damage == Damage::lost) logs.erase(log);
+}
+
 /// One night's jobs, each with healthy variety, of which one gets the damage.
 std::vector<Strings> night_of(MadeUpRun job, Damage damage, Dice& dice) {
   const int count = dice.between(1, 3);
@@ -106,14 +117,9 @@ std::vector<Strings> night_of(MadeUpRun job, Damage damage, Dice& dice) {
         if (own_tags) options.tags["gpu"] = std::to_string(*options.rank);
         if (shorter) options.max_steps = job.steps;
       };
-      if (number != damaged_job || run.rank != damaged_rank) return;
-      if (damage == Damage::aborted) run.aborts = [](int step) { return step % 4 != 0; };
-      if (damage == Damage::not_finite)
-        run.loss_at = [bad_step](int step) { return step == bad_step ? NAN : 2.0; };
+      if (number == damaged_job && run.rank == damaged_rank) damage_steps(run, damage, bad_step);
     });
-    const auto log = logs.begin() + damaged_rank;
-    if (number == damaged_job && damage == Damage::killed) *log = without_last_line(*log);
-    if (number == damaged_job && damage == Damage::lost) logs.erase(log);
+    if (number == damaged_job) damage_log(logs, logs.begin() + damaged_rank, damage);
     jobs.push_back(logs);
   }
   return jobs;

@@ -40,7 +40,9 @@ class FolderWalk {
 
   Strings files() && {
     // Links come last, so that a file is known by its own path and not by `latest`.
-    for (std::size_t at = 0; at < links_.size(); ++at) visit(fs::path(links_[at]));
+    while (!links_.empty()) {
+      for (const fs::path& link : std::exchange(links_, {})) visit(link);
+    }
     std::sort(files_.begin(), files_.end());
     return std::move(files_);
   }
