@@ -1,6 +1,7 @@
 // Meter and its scopes, on the standard library alone: for source files that do not call open().
 #pragma once
 
+#include <cstdlib>
 #include <exception>
 #include <string_view>
 #include <utility>
@@ -18,8 +19,7 @@ class [[nodiscard]] Meter {
   Meter() = default;
 
   /// Programs call `open` instead.
-  explicit Meter(detail::EngineSetup setup)
-      : engine_(new detail::Engine(std::move(setup))), exceptions_(std::uncaught_exceptions()) {}
+  explicit Meter(detail::Engine* engine) noexcept : engine_(engine) {}
 
   Meter(Meter&&) noexcept = default;
 
@@ -27,7 +27,6 @@ class [[nodiscard]] Meter {
     if (this == &other) return *this;
     close();
     engine_ = std::move(other.engine_);
-    exceptions_ = other.exceptions_;
     return *this;
   }
 
@@ -93,13 +92,10 @@ class [[nodiscard]] Meter {
   }
 
   void close() noexcept {
-    if (!engine_) return;
-    engine_->finish(std::uncaught_exceptions() > exceptions_ ? Status::failed
-                                                             : engine_->implied_status());
+    if (engine_) engine_->close();
   }
 
   detail::SharedEnginePtr engine_;
-  int exceptions_ = 0;  ///< In pending at `open`.
 };
 
 STEPMETER_NAMESPACE_END

@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 #include <fstream>
+#include <stepmeter/engine/schedule.hpp>
 #include <stepmeter/system/settings.hpp>
 #include <string>
 #include <string_view>

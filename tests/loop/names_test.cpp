@@ -1,4 +1,5 @@
 #include <set>
+#include <stepmeter/engine/name_table.hpp>
 #include <vector>
 
 #include "support/rig.hpp"

@@ -73,7 +73,13 @@ std::string take_nvtx_calls() {
   return reinterpret_cast<const char* (*)()>(dlsym(library, "take_calls"))();
 }
 
-bool built_with_nvtx() { return STEPMETER_USES_NVTX != 0; }
+bool built_with_nvtx() {
+#if __has_include(<nvtx3/nvToolsExt.h>)
+  return true;
+#else
+  return false;
+#endif
+}
 
 std::size_t allocations() { return allocation_count; }
 

@@ -71,6 +71,8 @@ class DeviceEvents {
   virtual bool begin(std::size_t slot, void* stream) = 0;
   virtual bool end(std::size_t slot, void* stream, void* event) = 0;
   virtual Times read(std::size_t slot, bool wait) = 0;
+  /// The run has finished. Let go of the events now, as the program may reset its device next.
+  virtual void stop() {}
 };
 
 STEPMETER_NAMESPACE_END

@@ -10,10 +10,11 @@
 #include <vector>
 
 #include "stepmeter/api/extensions.hpp"
-#include "stepmeter/engine/clock.hpp"
+#include "stepmeter/api/manual_clock.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 
+/// New fields go at the end, as programs may initialise it by position.
 struct Options {
   bool enabled = true;
   std::string name = "train";
@@ -44,6 +45,7 @@ struct Options {
   std::vector<std::shared_ptr<Sink>> sinks;
   std::vector<std::shared_ptr<Profiler>> profilers;
   std::vector<std::shared_ptr<Probe>> probes;
+  std::optional<std::int64_t> total_steps = {};  ///< The last step planned. It stops nothing.
 };
 
 STEPMETER_NAMESPACE_END

@@ -7,8 +7,7 @@
 #include <utility>
 
 #include "stepmeter/api/count.hpp"
-#include "stepmeter/engine/clock.hpp"
-#include "stepmeter/format/numbers.hpp"
+#include "stepmeter/api/manual_clock.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 
@@ -39,12 +38,14 @@ class AverageRecorder {
 
   /// Seconds per `record` call; empty before the first.
   [[nodiscard]] std::optional<double> average() const noexcept {
-    return detail::mean_seconds(total_.count(), records_);
+    if (records_ <= 0) return std::nullopt;
+    return static_cast<double>(total_.count()) / (static_cast<double>(records_) * 1e9);
   }
 
   /// Count over total; empty while no time has been recorded.
   [[nodiscard]] std::optional<double> per_second() const noexcept {
-    return detail::per_second(count_, total_.count());
+    if (total_.count() <= 0) return std::nullopt;
+    return static_cast<double>(count_) * 1e9 / static_cast<double>(total_.count());
   }
 
  private:

@@ -50,6 +50,7 @@ struct RunOptions {
   std::optional<double> flops_per_sample;
   std::optional<double> peak_flops;
   std::vector<std::string> quiet;
+  std::optional<std::int64_t> total_steps = {};
 };
 
 /// Where and with what a run took place.
@@ -117,6 +118,7 @@ struct Figures {
   std::optional<double> mfu;
   ByName<PhaseTotal> phases;
   ByName<CounterTotal> counters;
+  std::optional<double> flops = {};  ///< As given for each step, or else by its samples.
 };
 
 struct Interval : Figures {
@@ -128,6 +130,8 @@ struct Interval : Figures {
   ByName<double> metrics;      ///< The last value of each.
   ByName<double> metric_means;
   ByName<PauseTotal> pauses;  ///< Those that ended since the interval before.
+  std::optional<std::int64_t> time_left_ns =
+      {};  ///< Until `total_steps`, at the pace since warm-up.
 };
 
 /// Seconds.

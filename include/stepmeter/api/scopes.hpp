@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "stepmeter/api/count.hpp"
-#include "stepmeter/engine/timing_engine.hpp"
+#include "stepmeter/api/engine.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 
@@ -30,7 +30,7 @@ class SharedEnginePtr {
     return *this;
   }
   STEPMETER_HOT ~SharedEnginePtr() {
-    if (engine_ != nullptr && STEPMETER_RARELY(--engine_->owners == 0)) destroy(engine_);
+    if (engine_ != nullptr && STEPMETER_RARELY(--engine_->owners == 0)) engine_->destroy();
   }
 
   explicit operator bool() const noexcept { return engine_ != nullptr; }
@@ -38,8 +38,6 @@ class SharedEnginePtr {
   [[nodiscard]] Engine* get() const noexcept { return engine_; }
 
  private:
-  STEPMETER_COLD static void destroy(Engine* engine) noexcept { delete engine; }
-
   Engine* engine_ = nullptr;
 };
 
@@ -100,7 +98,13 @@ class Step : public detail::Scope<&detail::Engine::end_step> {
     if (engine_) engine_->metric(ticket_, name, static_cast<double>(value));
   }
 
-  /// RecordBuilder this step as aborted when it ends.
+  /// This step's floating-point operations, in place of `Options::flops_per_sample`. Calls add up.
+  template <class Number>
+  void flops(Number amount) noexcept {
+    if (engine_) engine_->flops(ticket_, static_cast<double>(amount));
+  }
+
+  /// Books this step as aborted when it ends.
   void discard() noexcept {
     if (engine_) engine_->discard(ticket_);
   }

@@ -12,6 +12,7 @@
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
+/// Owns a copy of the run, and its pace in at most 512 points.
 class DiagnosisProbe final : public Probe {
  public:
   explicit DiagnosisProbe(std::function<void(const Finding&)> hint) : hint_(std::move(hint)) {

@@ -11,6 +11,7 @@ STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
 /// `Point::merge(later)` takes in the point after it. `Capacity` is even.
+/// Owns at most `Capacity` points, in order.
 template <class Point, std::size_t Capacity>
 class Series {
  public:

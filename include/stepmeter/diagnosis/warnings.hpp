@@ -1,6 +1,7 @@
 // Collects what went wrong around a run, saying each thing once and never stopping the run.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <set>
 #include <string>
@@ -14,6 +15,7 @@
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
+/// Owns one run's warnings, at most one for each subject.
 class Warnings {
  public:
   /// Until this is called, warnings are only kept. Those with a `quiet` id are dropped.
@@ -40,6 +42,12 @@ class Warnings {
     add(names_subject, {"misuse",
                         "more than 1024 names of one kind; further ones are not recorded. Keep "
                         "step numbers and other changing values out of names"});
+  }
+
+  /// For findings from elsewhere, such as the program's own probes.
+  void drop_quiet(std::vector<Finding>& findings) const {
+    const auto quiet = [this](const Finding& finding) { return lists(quiet_, finding.id); };
+    findings.erase(std::remove_if(findings.begin(), findings.end(), quiet), findings.end());
   }
 
   [[nodiscard]] const std::vector<Finding>& findings() const noexcept { return findings_; }

@@ -1,57 +1,46 @@
 // Everything that a meter calls outside itself, behind one guard against exceptions and forks.
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "stepmeter/api/extensions.hpp"
 #include "stepmeter/diagnosis/warnings.hpp"
+#include "stepmeter/system/process.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
-
-/// Tells, without a system call, whether this process is a fork of the one that made the object.
-class ForkWatch {
- public:
-  ForkWatch() = default;
-  explicit ForkWatch(const std::atomic<unsigned>& forks) noexcept
-      : forks_(&forks), at_start_(forks.load(std::memory_order_relaxed)) {}
-
-  [[nodiscard]] bool forked() const noexcept {
-    return forks_ != nullptr && forks_->load(std::memory_order_relaxed) != at_start_;
-  }
-
- private:
-  const std::atomic<unsigned>* forks_ = nullptr;
-  unsigned at_start_ = 0;
-};
-
-/// Tells a static meter's destructor whether the process is exiting with a status other than 0.
-/// Both are null where the platform does not say.
-struct ExitWatch {
-  void (*renew)() noexcept = nullptr;  ///< To be called once the meter is in its place.
-  const std::atomic<bool>* failing = nullptr;
-};
 
 /// Runs `call(state)` and turns an exception into a warning about `subject`. `open` supplies it,
 /// so that no code here depends on whether exceptions are switched on.
 using Guard = void (*)(void (*call)(void*), void* state, const char* subject, Warnings& warnings);
 
+/// A sink, probe or profiler, and what a warning calls it.
+template <class Interface>
+struct Callback {
+  std::shared_ptr<Interface> object;
+  std::string subject;
+};
+
+/// Owns the sinks, probes, profilers and device of one run. Whatever they throw becomes a warning,
+/// and a forked child calls none of them.
 class Callbacks {
  public:
-  std::vector<std::shared_ptr<Probe>> probes;
-  std::vector<std::shared_ptr<Sink>> sinks;
-  std::vector<std::shared_ptr<Profiler>> profilers;
+  std::vector<Callback<Probe>> probes;
+  std::vector<Callback<Sink>> sinks;
+  std::vector<Callback<Profiler>> profilers;
   std::function<void()> sync;
   std::shared_ptr<DeviceEvents> device_events;
   std::shared_ptr<Warnings> warnings;
   Guard guard = nullptr;
   ForkWatch fork_watch;
-  ExitWatch exit_watch;
+
+  static constexpr const char* own_work = "the meter";
+  static constexpr const char* device_subject = "Options::device_events";
 
   /// True while a callback runs. What it then asks of the meter is ignored.
   [[nodiscard]] bool busy() const noexcept { return depth_ > 0; }
@@ -59,9 +48,8 @@ class Callbacks {
   /// For work that may throw, if only for want of memory.
   template <class Call>
   void guarded(const char* subject, Call call) noexcept {
-    ++depth_;
-    guard([](void* state) { (*static_cast<Call*>(state))(); }, &call, subject, *warnings);
-    --depth_;
+    run(
+        subject, [](void* state) { (*static_cast<Call*>(state))(); }, &call);
   }
 
   /// For work with effects outside the meter, which a forked child must not repeat.
@@ -70,44 +58,66 @@ class Callbacks {
     if (!fork_watch.forked()) guarded(subject, call);
   }
 
-  void publish(Run& run) noexcept { publish(run, &Probe::on_run, &Sink::on_run); }
+  void publish(Run& run) noexcept {
+    to_each(probes, &Probe::on_run, run);
+    to_each(sinks, &Sink::on_run, run);
+  }
+
   void publish(Interval& interval) noexcept {
-    publish(interval, &Probe::on_interval, &Sink::on_interval);
+    to_each(probes, &Probe::on_interval, interval);
+    to_each(sinks, &Sink::on_interval, interval);
   }
 
   /// The summary also carries the warnings, those about the log that takes it included.
-  void publish(Summary& summary) noexcept {
+  STEPMETER_COLD void publish(Summary& summary) noexcept {
     std::size_t copied = 0;
-    const auto copy_warnings = [&] {
+    const auto update_findings = [&] {
       const std::vector<Finding>& all = warnings->findings();
       for (; copied < all.size(); ++copied) summary.findings.push_back(all[copied]);
+      warnings->drop_quiet(summary.findings);
     };
-    guarded(own_work, copy_warnings);
-    publish(summary, &Probe::on_summary, &Sink::on_summary);
-    guarded(own_work, copy_warnings);
+    guarded(own_work, update_findings);
+    to_each(probes, &Probe::on_summary, summary);
+    guarded(own_work, update_findings);
+    to_each(sinks, &Sink::on_summary, summary);
+    guarded(own_work, update_findings);
   }
 
-  STEPMETER_COLD void misuse(std::string_view message) noexcept {
+  STEPMETER_RARE void tell_profilers(void (Profiler::*tell)(const Range&),
+                                     const Range& range) noexcept {
+    to_each(profilers, tell, range);
+  }
+
+  STEPMETER_RARE void misuse(std::string_view message) noexcept {
     guarded(own_work, [&] { warnings->misuse(message); });
   }
 
-  /// Closes the logs and lets go of the program's callbacks.
-  void release() noexcept {
-    probes.clear();
-    sinks.clear();
-    profilers.clear();
-    sync = nullptr;
-    device_events.reset();
+  /// Closes the logs and lets go of the program's callbacks. A forked child keeps them, because
+  /// their destructors would write the parent's buffers a second time.
+  STEPMETER_COLD void release() noexcept {
+    if (device_events) external(device_subject, [&] { device_events->stop(); });
+    external(own_work, [&] {
+      probes.clear();
+      sinks.clear();
+      profilers.clear();
+      sync = nullptr;
+      device_events.reset();
+    });
   }
 
-  static constexpr const char* own_work = "the meter";
-
  private:
-  template <class Record>
-  void publish(Record& record, void (Probe::*add)(Record&),
-               void (Sink::*take)(const Record&)) noexcept {
-    for (const auto& probe : probes) external("a probe", [&] { ((*probe).*add)(record); });
-    for (const auto& sink : sinks) external("a sink", [&] { ((*sink).*take)(record); });
+  STEPMETER_RARE void run(const char* subject, void (*call)(void*), void* state) noexcept {
+    const GuestScope guest;
+    ++depth_;
+    guard(call, state, subject, *warnings);
+    --depth_;
+  }
+
+  template <class Interface, class Member, class Record>
+  void to_each(const std::vector<Callback<Interface>>& callbacks, Member member,
+               Record& record) noexcept {
+    for (const Callback<Interface>& callback : callbacks)
+      external(callback.subject.c_str(), [&] { ((*callback.object).*member)(record); });
   }
 
   int depth_ = 0;

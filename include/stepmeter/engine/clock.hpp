@@ -4,32 +4,13 @@
 #include <chrono>
 #include <cstdint>
 
-#include "stepmeter/api/version.hpp"
+#include "stepmeter/api/manual_clock.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 
-/// A clock that moves only when told to. It must outlive whatever reads it.
-class ManualClock {
- public:
-  /// Time never runs backwards: a negative duration is ignored.
-  template <class Rep, class Period>
-  void advance(std::chrono::duration<Rep, Period> duration) noexcept {
-    if (duration.count() > 0) now_ += std::chrono::round<std::chrono::nanoseconds>(duration);
-  }
-
-  [[nodiscard]] std::chrono::nanoseconds now() const noexcept { return now_; }
-
- private:
-  std::chrono::nanoseconds now_{0};
-};
-
 namespace detail {
 
-inline std::int64_t steady_ns() noexcept {
-  const auto now = std::chrono::steady_clock::now().time_since_epoch();
-  return std::chrono::duration_cast<std::chrono::nanoseconds>(now).count();
-}
-
+/// The machine's two clocks. A test puts its own in their place.
 struct MachineTime {
   static std::int64_t ns() noexcept { return steady_ns(); }
 
@@ -71,7 +52,7 @@ class BasicClock {
 
  private:
   /// The counter is trusted for as long as each stretch gives it the rate of the one before.
-  STEPMETER_COLD std::int64_t read_steady_clock() noexcept {
+  STEPMETER_RARE std::int64_t read_steady_clock() noexcept {
     constexpr std::int64_t stretch_ns = 1'000'000;
     const std::int64_t ns = Time::ns();
     reach_ticks_ = 0;

@@ -11,6 +11,7 @@
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
+/// Owns the latest stretches, which never overlap, and the total of all earlier ones.
 class Coverage {
  public:
   /// Exact as long as no stretch begins before more than `lateness` earlier ones have ended.

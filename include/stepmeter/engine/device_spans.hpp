@@ -93,7 +93,7 @@ class DeviceSpans {
   }
 
  private:
-  static constexpr const char* subject = "Options::device_events";
+  static constexpr const char* subject = Callbacks::device_subject;
   static constexpr std::size_t max_streams = 256;
 
   struct PendingSpan {
@@ -182,8 +182,7 @@ class DeviceSpans {
                      times.end_ns + device_to_host_ns_,
                      0,
                      static_cast<std::int64_t>(pending.stream)};
-    for (const auto& profiler : callbacks_.profilers)
-      callbacks_.external("a profiler", [&] { profiler->on_span(span); });
+    callbacks_.tell_profilers(&Profiler::on_span, span);
   }
 
   Callbacks& callbacks_;

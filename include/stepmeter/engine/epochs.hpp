@@ -9,6 +9,8 @@
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
+/// Remembers the current epoch and the one before, as an interval may close after a new one is
+/// named.
 class Epochs {
  public:
   /// Labels the steps from `first_step` on. Returns false if the epoch is unchanged.

@@ -37,11 +37,24 @@ struct Revocable {
 
 using PhaseTable = NameTable<Revocable<PhaseTotal>>;
 
+/// What one step has gathered by its end, apart from what it has given a name.
+struct StepWork {
+  std::int64_t samples = 0;
+  std::int64_t reader_ns = 0;
+  std::optional<double> flops;
+  int exceptions = 0;  ///< In flight when it began.
+  bool tick = false;
+  bool discarded = false;
+};
+
+/// Owns the open interval's sums, and the run's names, which outlive each interval.
 struct IntervalSums {
   AverageRecorder batch;  ///< One record for each completed step, counting its samples.
   AverageRecorder reader;
   std::int64_t sync_ns = 0;
   bool ticked = false;
+  std::optional<double> flops;          ///< Of the steps that gave theirs.
+  std::int64_t samples_with_flops = 0;  ///< Of the same steps.
   PhaseTable phases;
   NameTable<Revocable<std::optional<double>>> counters;
   NameTable<MetricSum> metrics;
@@ -52,7 +65,12 @@ struct IntervalSums {
   }
 
   /// Fills in the sums.
-  void report(Interval& interval) const {
+  void report(Interval& interval, const std::optional<double>& flops_per_sample) const {
+    interval.flops = flops;
+    if (flops_per_sample) {
+      interval.flops = flops.value_or(0) +
+                       *flops_per_sample * static_cast<double>(batch.count() - samples_with_flops);
+    }
     interval.steps = batch.records();
     interval.samples = batch.count();
     interval.batch_ns = batch.total().count();
@@ -79,6 +97,8 @@ struct IntervalSums {
     reader.reset();
     sync_ns = 0;
     ticked = false;
+    flops.reset();
+    samples_with_flops = 0;
     for (auto& entry : phases.entries()) entry.value = {};
     for (auto& entry : counters.entries()) entry.value = {};
     for (auto& entry : metrics.entries()) {

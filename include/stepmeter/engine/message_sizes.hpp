@@ -11,6 +11,7 @@
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
+/// Owns one sum for each doubling of size.
 class MessageSizes {
  public:
   /// `bytes` must not be negative.

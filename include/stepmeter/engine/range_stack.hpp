@@ -8,22 +8,21 @@
 #include <vector>
 
 #include "stepmeter/engine/callbacks.hpp"
+#include "stepmeter/engine/phase_stack.hpp"
 #include "stepmeter/engine/time_ledger.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
-/// Outside a window every call but `open_window` pushes nothing. A pause is always the innermost
-/// range: when one around it ends, it is popped, and `resume_pause` pushes it again.
+/// Owns the open ranges. Outside a window every call but `open_window` pushes nothing. A pause is
+/// always the innermost range: when one around it ends, it is popped, and `resume_pause` pushes it
+/// again.
 class RangeStack {
  public:
   RangeStack(Callbacks& callbacks, const TimeLedger& ledger)
-      : callbacks_(callbacks), ledger_(ledger) {
-    reserve(0);
-  }
+      : callbacks_(callbacks), ledger_(ledger) {}
 
   [[nodiscard]] bool active() const noexcept { return !open_.empty(); }
-  [[nodiscard]] std::size_t depth() const noexcept { return open_.size(); }
 
   /// Makes room for this many scopes within a step, so that a push never allocates.
   void reserve(std::size_t scopes) { open_.reserve(scopes + 4); }
@@ -31,7 +30,7 @@ class RangeStack {
   void open_window(std::int64_t step) noexcept {
     if (active() || callbacks_.profilers.empty()) return;
     step_ = step;
-    send(Range::Kind::window, "window");
+    push(Range::Kind::window, "window");
   }
 
   /// A trainer that ticks does all its work between ticks, so for it that time is the step.
@@ -45,24 +44,29 @@ class RangeStack {
     resume_pause();
   }
 
-  STEPMETER_COLD void begin_step() noexcept {
+  STEPMETER_RARE void begin_step() noexcept {
     if (open_.back().kind != Range::Kind::reader) return;
     pop_to(1);
     push(Range::Kind::step, "step");
   }
 
-  STEPMETER_COLD void push(Range::Kind kind, std::string_view name,
-                           std::int64_t bytes = 0) noexcept {
-    if (active()) send(kind, name, bytes);
+  STEPMETER_RARE void begin_part(const OpenPart& part) noexcept {
+    if (part.kind == Range::Kind::reading) return push(part.kind, "reading");
+    push(part.kind, part.refused ? std::string_view("unnamed") : part.phase->path, part.bytes);
+  }
+
+  /// Leaves so many parts of the step open.
+  void end_parts(std::size_t left) noexcept {
+    constexpr std::size_t window_and_step = 2;
+    pop_to(window_and_step + left);
+    resume_pause();
   }
 
   void pop_to(std::size_t depth) noexcept {
     for (; open_.size() > depth; open_.pop_back()) {
       Range& range = open_.back();
       range.end_ns = ledger_.elapsed_ns();
-      for (const auto& profiler : callbacks_.profilers) {
-        callbacks_.external("a profiler", [&] { profiler->pop(range); });
-      }
+      callbacks_.tell_profilers(&Profiler::pop, range);
     }
   }
 
@@ -71,21 +75,20 @@ class RangeStack {
     resume_pause();
   }
 
-  void resume_pause() noexcept {
-    if (pause_) push(Range::Kind::pause, *pause_);
-  }
-
   void end_pause() noexcept {
     if (active() && open_.back().kind == Range::Kind::pause) pop_to(open_.size() - 1);
     pause_.reset();
   }
 
  private:
-  void send(Range::Kind kind, std::string_view name, std::int64_t bytes = 0) noexcept {
+  void resume_pause() noexcept {
+    if (pause_) push(Range::Kind::pause, *pause_);
+  }
+
+  void push(Range::Kind kind, std::string_view name, std::int64_t bytes = 0) noexcept {
+    if (!active() && kind != Range::Kind::window) return;
     open_.push_back({kind, name, step_, ledger_.elapsed_ns(), 0, bytes});
-    for (const auto& profiler : callbacks_.profilers) {
-      callbacks_.external("a profiler", [&] { profiler->push(open_.back()); });
-    }
+    callbacks_.tell_profilers(&Profiler::push, open_.back());
   }
 
   Callbacks& callbacks_;

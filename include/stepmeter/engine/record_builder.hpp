@@ -12,19 +12,24 @@
 #include "stepmeter/engine/device_spans.hpp"
 #include "stepmeter/engine/interval_sums.hpp"
 #include "stepmeter/engine/message_sizes.hpp"
+#include "stepmeter/engine/phase_stack.hpp"
 #include "stepmeter/engine/time_ledger.hpp"
+#include "stepmeter/engine/time_left.hpp"
 #include "stepmeter/format/figures.hpp"
 #include "stepmeter/format/histogram.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
+/// Owns the sums of the open interval, the last interval and the summary. It is told all times, and
+/// reads no clock.
 class RecordBuilder {
  public:
   using PauseEntry = NameTable<PauseSums>::Entry;
 
-  RecordBuilder(RunOptions options, Callbacks& callbacks, TimeLedger& ledger)
-      : options_(std::move(options)), callbacks_(callbacks), ledger_(ledger) {
+  /// `last_step` is the one after which the run is stopped.
+  RecordBuilder(RunOptions options, std::int64_t last_step, Callbacks& callbacks)
+      : options_(std::move(options)), callbacks_(callbacks), time_left_(options_, last_step) {
     if (options_.sync) summary_.quantiles_of = "interval";
     summary_.paused_amid_steps_ns = 0;
   }
@@ -35,25 +40,27 @@ class RecordBuilder {
   }
 
   /// `paused_ns` is all pause time so far.
-  STEPMETER_HOT void complete(std::int64_t step, std::int64_t samples, std::int64_t reader_ns,
-                              std::int64_t batch_ns, std::int64_t paused_ns) noexcept {
+  STEPMETER_HOT void complete(std::int64_t step, const StepWork& work, std::int64_t batch_ns,
+                              std::int64_t paused_ns) noexcept {
     paused_by_last_step_ns_ = paused_ns;
-    sums_.batch.record(std::chrono::nanoseconds(batch_ns), samples);
-    sums_.reader.record(std::chrono::nanoseconds(reader_ns));
+    sums_.batch.record(std::chrono::nanoseconds(batch_ns), work.samples);
+    sums_.reader.record(std::chrono::nanoseconds(work.reader_ns));
+    if (work.tick) sums_.ticked = true;
+    if (STEPMETER_RARELY(work.flops)) {
+      sums_.flops = sums_.flops.value_or(0) + *work.flops;
+      sums_.samples_with_flops += work.samples;
+    }
     if (times_each_step_ && histogram_.add(batch_ns)) summary_.slowest_step = step;
   }
 
-  void abort(std::int64_t step, std::int64_t batch_ns) noexcept {
+  void abort(std::int64_t step) noexcept {
     ++summary_.aborted_steps;
-    ledger_.parts.aborted += batch_ns;
     sums_.revoke(step);
     for (auto& entry : transfers_.entries()) entry.value.revoke(step);
   }
 
   /// No other rank can have waited in a measured step for the pauses so far.
-  void note_warmup() noexcept { paused_in_warmup_ns_ = ledger_.parts.paused; }
-
-  void note_tick() noexcept { sums_.ticked = true; }
+  void note_warmup(std::int64_t paused_ns) noexcept { paused_in_warmup_ns_ = paused_ns; }
 
   void note_sync(std::int64_t wait_ns) noexcept {
     sums_.sync_ns += wait_ns;
@@ -69,7 +76,7 @@ class RecordBuilder {
     return add(sums_.phases, name, parent);
   }
 
-  void count(std::int64_t step, std::string_view name, double amount) noexcept {
+  void count(std::int64_t step, std::string_view name, const double& amount) noexcept {
     if (STEPMETER_RARELY(!is_finite(amount))) {
       callbacks_.misuse("step.count() was given a number that is not finite; it is left out");
     } else if (auto* entry = find_or_add(sums_.counters, name)) {
@@ -82,10 +89,12 @@ class RecordBuilder {
     if (auto* entry = find_or_add(sums_.metrics, name)) entry->value.add(value);
   }
 
-  STEPMETER_COLD void transfer(std::int64_t step, std::string_view path, std::int64_t bytes,
-                               std::int64_t ns) noexcept {
-    auto* entry = find_or_add(transfers_, path);
-    if (entry != nullptr && stage_ == Stage::measured) entry->value.add(step, bytes, ns);
+  /// For a phase or a transfer that has ended.
+  STEPMETER_HOT void add_part(std::int64_t step, const OpenPart& part, std::int64_t ns) noexcept {
+    PhaseTotal& total = part.phase->value.for_step(step);
+    ++total.count;
+    total.ns += ns;
+    if (STEPMETER_RARELY(part.kind == Range::Kind::transfer)) add_transfer(step, part, ns);
   }
 
   /// Null if the name is refused.
@@ -103,25 +112,27 @@ class RecordBuilder {
     }
   }
 
-  /// RecordBuilder the open interval, and publishes it if it completed a step.
-  void close_interval(std::int64_t step, std::optional<std::int64_t> epoch) noexcept {
+  /// Books the open interval, and publishes it if it completed a step.
+  void close_interval(std::int64_t step, std::optional<std::int64_t> epoch,
+                      TimeLedger& ledger) noexcept {
     const bool completed = sums_.batch.records() > 0;
-    (completed ? ledger_.parts.of(stage_) : ledger_.parts.aborted) += sums_.batch.total().count();
+    (completed ? ledger.parts.of(stage_) : ledger.parts.aborted) += sums_.batch.total().count();
     callbacks_.guarded(Callbacks::own_work, [&] {
       for (const auto& entry : sums_.metrics.entries()) {
         if (!entry.value.empty()) summary_.metrics[entry.path] = entry.value.last();
         if (!entry.value.finite()) not_finite_.insert(entry.path);
       }
       if (!completed) return;
-      sums_.report(interval_);
+      sums_.report(interval_, options_.flops_per_sample);
       derive_rates(interval_, options_);
       interval_.stage = stage_;
       interval_.epoch = epoch;
       interval_.step = step;
-      interval_.elapsed_ns = ledger_.elapsed_ns();
-      interval_.paused_ns = ledger_.parts.paused - reported_paused_ns_;
-      reported_paused_ns_ = ledger_.parts.paused;
+      interval_.elapsed_ns = ledger.elapsed_ns();
+      interval_.paused_ns = ledger.parts.paused - reported_paused_ns_;
+      reported_paused_ns_ = ledger.parts.paused;
       for (auto& entry : pauses_.entries()) entry.value.report(entry.path, interval_.pauses);
+      interval_.time_left_ns = time_left_.after(interval_);
       add_to_summary();
       callbacks_.publish(interval_);
     });
@@ -129,13 +140,15 @@ class RecordBuilder {
   }
 
   /// Publishes the summary, with the wall time at the last stamp.
-  void close_run(const DeviceSpans& spans) noexcept {
+  STEPMETER_COLD void close_run(Status status, const TimeLedger& ledger,
+                                const DeviceSpans& spans) noexcept {
+    summary_.status = status;
     callbacks_.guarded(Callbacks::own_work, [&] {
       derive_rates(summary_, options_);
       summary_.batch_histogram = histogram_.buckets();
       summary_.batch_quantiles = histogram_.quantiles();
-      summary_.wall_ns = ledger_.elapsed_ns();
-      summary_.time_ns = ledger_.parts;
+      summary_.wall_ns = ledger.elapsed_ns();
+      summary_.time_ns = ledger.parts;
       summary_.wall_ips = per_second(summary_.wall_samples, summary_.wall_ns);
       for (const auto& entry : pauses_.entries()) add_pause_to_summary(entry);
       summary_.not_finite.assign(not_finite_.begin(), not_finite_.end());
@@ -149,9 +162,15 @@ class RecordBuilder {
   }
 
   [[nodiscard]] const Interval& last_interval() const noexcept { return interval_; }
-  Summary& summary() noexcept { return summary_; }
+  [[nodiscard]] const Summary& summary() const noexcept { return summary_; }
 
  private:
+  STEPMETER_RARE void add_transfer(std::int64_t step, const OpenPart& part,
+                                   std::int64_t ns) noexcept {
+    auto* entry = find_or_add(transfers_, part.phase->path);
+    if (entry != nullptr && stage_ == Stage::measured) entry->value.add(step, part.bytes, ns);
+  }
+
   void add_to_summary() {
     if (!add_interval(summary_, interval_)) return;
     summary_.paused_amid_steps_ns = paused_by_last_step_ns_ - paused_in_warmup_ns_;
@@ -174,7 +193,7 @@ class RecordBuilder {
   }
 
   template <class Table, class Entry>
-  STEPMETER_COLD Entry* add(Table& table, std::string_view name, const Entry* parent) noexcept {
+  STEPMETER_RARE Entry* add(Table& table, std::string_view name, const Entry* parent) noexcept {
     Entry* entry = nullptr;
     callbacks_.guarded(Callbacks::own_work, [&] { entry = table.add(name, parent); });
     if (entry == nullptr) refuse_name();
@@ -191,7 +210,7 @@ class RecordBuilder {
   std::int64_t paused_by_last_step_ns_ = 0;  ///< At the end of the last completed step.
   RunOptions options_;
   Callbacks& callbacks_;
-  TimeLedger& ledger_;
+  TimeLeft time_left_;
   NameTable<MessageSizes> transfers_;
   NameTable<PauseSums> pauses_;
   std::size_t pause_metrics_ = 0;

@@ -8,21 +8,12 @@
 
 #include "stepmeter/api/records.hpp"
 #include "stepmeter/diagnosis/warnings.hpp"
+#include "stepmeter/format/window_syntax.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
-/// The steps `begin` to `end - 1`.
-struct Window {
-  std::int64_t begin = 0;
-  std::int64_t end = 0;
-};
-
-struct WindowPlan {
-  std::vector<Window> windows;  ///< Ascending, and no two touch.
-  bool exit = false;            ///< Stop after the last one.
-};
-
+/// Owns the plan of a run, and never changes.
 class Schedule {
  public:
   Schedule(const RunOptions& options, WindowPlan plan)
@@ -37,6 +28,7 @@ class Schedule {
     }
   }
 
+  [[nodiscard]] std::int64_t first() const noexcept { return first_; }
   [[nodiscard]] std::int64_t last() const noexcept { return last_; }
 
   /// Also true of such a step that is profiled.
@@ -58,7 +50,7 @@ class Schedule {
   }
 
   /// Of the windows that hold none of the steps up to `last_taken`.
-  void warn_of_missed(std::int64_t last_taken, Warnings& warnings) const {
+  STEPMETER_COLD void warn_of_missed(std::int64_t last_taken, Warnings& warnings) const {
     std::vector<std::string> missed;
     for (const Window& window : windows_) {
       if ((std::max)(window.begin, first_) > (std::min)(window.end - 1, last_taken)) {

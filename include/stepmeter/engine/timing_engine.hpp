@@ -1,8 +1,7 @@
-// The state of one run, and what each beginning and end of a scope does to it.
+// What each beginning and end of a scope does to a run that is timed.
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 #include <cstdint>
 #include <cstdlib>
 #include <exception>
@@ -10,318 +9,288 @@
 #include <string_view>
 #include <utility>
 
+#include "stepmeter/api/engine.hpp"
 #include "stepmeter/engine/epochs.hpp"
-#include "stepmeter/engine/phase_stack.hpp"
+#include "stepmeter/engine/range_stack.hpp"
 #include "stepmeter/engine/record_builder.hpp"
 #include "stepmeter/engine/schedule.hpp"
+#include "stepmeter/system/exit_status.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
-/// All that `open` decides.
-struct EngineSetup {
-  bool enabled = true;
-  Run run;
-  WindowPlan plan;
-  Clock clock;
-  Callbacks callbacks;
-};
-
-class Engine {
+/// Owns all the parts of a run, and is the only one that knows them all. It is between steps, in a
+/// step or finished, and a pause may be open in either of the first two.
+class TimingEngine final : public Engine {
  public:
-  explicit Engine(EngineSetup setup)
-      : state_(setup.enabled ? before_first_step : disabled),
-        number_(setup.run.options.first_step - 1),
-        schedule_(setup.run.options, std::move(setup.plan)),
-        callbacks_(std::move(setup.callbacks)),
-        ledger_(setup.clock),
-        ranges_(callbacks_, ledger_),
-        phases_(records_, ledger_, ranges_, callbacks_),
-        spans_(callbacks_, ledger_),
-        records_(setup.run.options, callbacks_, ledger_) {
-    if (timing()) {
-      ledger_.start();
-      callbacks_.publish(setup.run);
-    }
+  STEPMETER_COLD TimingEngine(Run run, Schedule schedule, Clock clock, Callbacks callbacks)
+      : Engine(run.options.first_step, schedule.last()),
+        ledger_(clock),
+        callbacks_(std::move(callbacks)),
+        records_(run.options, schedule.last(), callbacks_),
+        schedule_(std::move(schedule)),
+        run_(std::move(run)) {
+    ranges_.reserve(phases_.capacity());
+    ledger_.start();
+    callbacks_.publish(run_);
     begin_interval();
   }
 
-  Engine(const Engine&) = delete;
-  Engine& operator=(const Engine&) = delete;
-
-  // An ordinary step runs these two functions and nothing else.
-
-  /// Returns false for a step that records nothing and takes no number.
-  STEPMETER_HOT bool begin_step(std::int64_t samples, bool tick) noexcept {
-    if (STEPMETER_RARELY((state_ & ~disabled) != 0 || callbacks_.busy()) && !prepare_step(tick))
-      return false;
-    ++number_;
-    state_ |= in_step;
-    if (!timing()) return true;
-    samples_ = samples;
-    exceptions_ = std::uncaught_exceptions();
-    unsynced_ = true;
-    ticking_ = tick;
-    phases_.reader_ns = ledger_.unclaimed(ledger_.stamp_running());
-    if (STEPMETER_RARELY(ranges_.active())) ranges_.begin_step();
-    return true;
+  void add(Ticket step, std::int64_t samples) noexcept override {
+    if (is_open(step)) step_.samples += samples;
   }
 
-  STEPMETER_HOT void end_step(std::int64_t number) noexcept {
-    if (STEPMETER_RARELY(number != number_ || number == closing_step_)) {
-      end_unusual_step(number);
-    } else if (state_ == (in_step | disabled)) {
-      state_ = disabled;
-    } else if (STEPMETER_RARELY(state_ != in_step || !phases_.empty() || ranges_.active() ||
-                                callbacks_.busy() || samples_ < 0 || unwinding())) {
-      end_unusual_step(number);
-    } else {
-      state_ = 0;
-      complete_step(ledger_.stamp_running());
-    }
+  void count(Ticket step, std::string_view name, const double& amount) noexcept override {
+    if (is_open(step)) records_.count(step, name, amount);
   }
 
-  [[nodiscard]] std::int64_t number() const noexcept { return number_; }
-  [[nodiscard]] bool closes_interval() const noexcept { return number_ == closing_step_; }
-  [[nodiscard]] bool done() const noexcept { return number_ >= schedule_.last(); }
-
-  void add(std::int64_t number, std::int64_t samples) noexcept {
-    if (records(number)) samples_ += samples;
+  void metric(Ticket step, std::string_view name, const double& value) noexcept override {
+    if (is_open(step)) records_.metric(name, value);
   }
 
-  STEPMETER_HOT void count(std::int64_t number, std::string_view name, double amount) noexcept {
-    if (records(number)) records_.count(number, name, amount);
+  void flops(Ticket step, const double& amount) noexcept override {
+    if (!is_open(step)) return;
+    if (!is_finite(amount) || amount < 0)
+      return misuse(
+          "step.flops() was given a number that is negative or not finite; it is left out");
+    step_.flops = step_.flops.value_or(0) + amount;
   }
 
-  STEPMETER_HOT void metric(std::int64_t number, std::string_view name,
-                            const double& value) noexcept {
-    if (records(number)) records_.metric(name, value);
+  void discard(Ticket step) noexcept override {
+    if (is_open(step)) step_.discarded = true;
   }
 
-  void discard(std::int64_t number) noexcept {
-    if (records(number)) state_ |= discarded;
+  Ticket begin_phase(std::string_view name) noexcept override {
+    return running_step() ? begin_named_part(Range::Kind::phase, name, 0) : 0;
   }
 
-  STEPMETER_HOT Ticket begin_phase(std::string_view name) noexcept {
-    return running_step() ? phases_.begin_phase(name) : 0;
-  }
-
-  Ticket begin_transfer(std::string_view name, std::int64_t bytes) noexcept {
+  Ticket begin_transfer(std::string_view name, std::int64_t bytes) noexcept override {
     if (!running_step()) return 0;
-    if (bytes < 0)
-      callbacks_.misuse("a transfer had a negative number of bytes, which was taken as 0");
-    return phases_.begin_phase(name, (std::max)(bytes, std::int64_t{0}));
+    if (bytes < 0) misuse("a transfer had a negative number of bytes, which was taken as 0");
+    return begin_named_part(Range::Kind::transfer, name, (std::max)(bytes, std::int64_t{0}));
+  }
+
+  /// One inside another counts for nothing: that time is read time already.
+  Ticket begin_reading() noexcept override {
+    const OpenPart& outer = phases_.top();
+    if (!running_step() || outer.in_reading) return 0;
+    return begin_part({Range::Kind::reading, true, outer.refused, outer.phase});
+  }
+
+  void end_part(Ticket part) noexcept override {
+    if (STEPMETER_RARELY(!running_step() || phases_.top().ticket != part || ranges_.active()))
+      return end_unusual_part(part);
+    book_top_part(ledger_.stamp_running());
   }
 
   /// Between steps, it belongs to the next.
-  Ticket begin_span(std::string_view name, void* stream) noexcept {
-    if (has(disabled | paused | past_last_step | finished) || callbacks_.busy()) return 0;
-    const std::int64_t step = has(in_step) ? number_ : number_ + 1;
-    return spans_.begin(name, stream, step, schedule_.stage(step));
+  Ticket begin_span(std::string_view name, void* stream) noexcept override {
+    if (!available() || pause_ || past_last_step()) return 0;
+    return spans_.begin(name, stream, current_step(), schedule_.stage(current_step()));
   }
 
-  void end_span(Ticket ticket) noexcept { end_span_with(ticket, nullptr); }
-
-  void end_span_with(Ticket ticket, void* event) noexcept {
-    if (!callbacks_.busy()) spans_.end(ticket, event);
+  void end_span_with(Ticket span, void* event) noexcept override {
+    if (!callbacks_.busy()) spans_.end(span, event);
   }
 
-  Ticket begin_reading() noexcept { return running_step() ? phases_.begin_reading() : 0; }
-
-  STEPMETER_HOT void end_part(Ticket ticket) noexcept {
-    if (!running_step() || !phases_.end_plainly(ticket, number_)) end_unusual_part(ticket);
+  Ticket begin_pause(std::string_view name) noexcept override {
+    if (!available()) return 0;
+    if (pause_) return nested_pause;
+    RecordBuilder::PauseEntry* sums = records_.pause_named(name);
+    ledger_.stamp();
+    unsynced_ = unsynced_ || step_.tick;  // A trainer that ticks enqueues its work between steps.
+    catch_up_with_device();
+    ledger_.set_paused(true);
+    pause_ = OpenPause{++pauses_, sums, ledger_.parts.paused};
+    ranges_.begin_pause(sums != nullptr ? sums->path : std::string_view("unnamed"));
+    return pauses_;
   }
 
-  Ticket begin_pause(std::string_view name) noexcept {
-    if (has(finished) || callbacks_.busy()) return 0;
-    if (has(paused)) return nested_pause;
-    state_ |= paused;
-    if (timing()) {
-      pause_ = records_.pause_named(name);
-      ledger_.stamp();
-      unsynced_ = unsynced_ || ticking_;  // A trainer that ticks enqueues its work between steps.
-      catch_up_with_device();
-      ledger_.set_paused(true);
-      paused_before_ns_ = ledger_.parts.paused;
-      ranges_.begin_pause(pause_ != nullptr ? pause_->path : std::string_view("unnamed"));
-    }
-    return ++pause_ticket_;
+  void pause_metric(Ticket pause, std::string_view name, const double& value) noexcept override {
+    if (in_pause(pause) && pause_->sums != nullptr)
+      records_.pause_metric(*pause_->sums, name, value);
   }
 
-  void pause_metric(Ticket ticket, std::string_view name, const double& value) noexcept {
-    if (in_pause(ticket) && pause_ != nullptr) records_.pause_metric(*pause_, name, value);
-  }
-
-  void replace_pause(Ticket old_ticket, Ticket new_ticket) noexcept {
-    if (!in_pause(old_ticket) || new_ticket != nested_pause || !timing()) return;
-    callbacks_.misuse(
+  void replace_pause(Ticket old_pause, Ticket new_pause) noexcept override {
+    if (!in_pause(old_pause) || new_pause != nested_pause) return;
+    misuse(
         "a pause was assigned over an open one, so it began inside that and records nothing. Call "
         "end() on the first before beginning the second");
   }
 
-  void end_pause(Ticket ticket) noexcept {
-    if (!in_pause(ticket)) return;
-    state_ &= ~paused;
-    if (!timing()) return;
+  void end_pause(Ticket pause) noexcept override {
+    if (!in_pause(pause)) return;
     if (callbacks_.sync) call_sync();
     ledger_.stamp();
     ledger_.set_paused(false);
     ranges_.end_pause();
-    if (schedule_.in_warmup(number_ + 1)) records_.note_warmup();
-    if (pause_ != nullptr) pause_->value.add(ledger_.parts.paused - paused_before_ns_);
+    note_warmup();
+    if (pause_->sums != nullptr) pause_->sums->value.add(ledger_.parts.paused - pause_->earlier_ns);
+    pause_.reset();
   }
 
-  void epoch(std::int64_t epoch) noexcept {
-    if (has(finished) || callbacks_.busy() ||
-        !epochs_.set(epoch, has(in_step) ? number_ : number_ + 1))
-      return;
-    if (!timing() || has(in_step)) return;
+  void epoch(std::int64_t number) noexcept override {
+    if (!available() || !epochs_.set(number, current_step()) || state_ == State::in_step) return;
     left_out_ns_ = leave_loop();
-    state_ |= new_epoch;
+    next_step_is_special_ = true;
   }
 
-  [[nodiscard]] const Interval& last_interval() const noexcept { return records_.last_interval(); }
+  void misuse(std::string_view message) noexcept override { callbacks_.misuse(message); }
 
-  /// How the run has ended, if the program does not say.
-  [[nodiscard]] Status implied_status() const noexcept {
-    if (has(finished)) return Status::ok;  // The code that opened it may be unloaded by now.
-    const std::atomic<bool>* exit_failing = callbacks_.exit_watch.failing;
-    const bool failed = thrown_step_ == number_ || (exit_failing != nullptr && *exit_failing);
-    return failed ? Status::failed : Status::ok;
+  [[nodiscard]] const Interval& last_interval() const noexcept override {
+    return records_.last_interval();
   }
 
-  STEPMETER_COLD const Summary& finish(Status status) noexcept {
-    if (has(finished) || callbacks_.busy()) return records_.summary();
-    end_pause(pause_ticket_);
-    state_ |= finished;
-    if (has(in_step)) end_open_step();
-    records_.summary().status = status;
-    if (timing()) {
-      leave_loop();
-      spans_.finish();
-      ranges_.pop_to(0);
-      records_.close_interval(number_, epochs_.of(number_));
-      callbacks_.guarded(Callbacks::own_work,
-                         [&] { schedule_.warn_of_missed(number_, *callbacks_.warnings); });
-      ledger_.parts.meter += ledger_.set_aside();
-      records_.close_run(spans_);
-    }
+  STEPMETER_COLD const Summary& finish(Status status) noexcept override {
+    if (!available()) return records_.summary();
+    end_pause(pauses_);
+    if (std::exchange(state_, State::finished) == State::in_step) end_open_step();
+    leave_loop();
+    spans_.finish();
+    ranges_.pop_to(0);
+    records_.close_interval(number_, epochs_.of(number_), ledger_);
+    callbacks_.guarded(Callbacks::own_work,
+                       [&] { schedule_.warn_of_missed(number_, *callbacks_.warnings); });
+    ledger_.parts.meter += ledger_.set_aside();
+    records_.close_run(status, ledger_, spans_);
     callbacks_.release();
     return records_.summary();
   }
 
-  int owners = 0;  ///< The meter and its live scopes.
+  void close() noexcept override {
+    if (state_ == State::finished) return;
+    const bool failed = std::uncaught_exceptions() > exceptions_at_open_ ||
+                        thrown_step_ == number_ || exit_watch_.failing();
+    finish(failed ? Status::failed : Status::ok);
+  }
+
+  STEPMETER_COLD void destroy() noexcept override {
+    if (callbacks_.fork_watch.forked()) return keep_until_exit(this);
+    delete this;
+  }
 
  private:
-  static constexpr unsigned disabled = 1U;
-  static constexpr unsigned in_step = 2U;
-  static constexpr unsigned discarded = 4U;
-  static constexpr unsigned paused = 8U;
-  static constexpr unsigned past_last_step = 16U;
-  static constexpr unsigned finished = 32U;
-  static constexpr unsigned new_epoch = 64U;
-  static constexpr unsigned before_first_step = 128U;
-  static constexpr Ticket nested_pause = -1;
+  enum class State : std::uint8_t { between_steps, in_step, finished };
 
-  [[nodiscard]] bool has(unsigned flags) const noexcept { return (state_ & flags) != 0; }
-  [[nodiscard]] bool timing() const noexcept { return !has(disabled); }
-  [[nodiscard]] bool unwinding() const noexcept { return std::uncaught_exceptions() > exceptions_; }
+  struct OpenPause {
+    Ticket ticket = 0;
+    RecordBuilder::PauseEntry* sums = nullptr;  ///< Null if its name was refused.
+    std::int64_t earlier_ns = 0;                ///< All pause time before it.
+  };
 
+  // An ordinary step runs these two functions and nothing else.
+
+  bool on_step_begin(std::int64_t samples, bool tick) noexcept override {
+    const bool ordinary =
+        state_ == State::between_steps && !next_step_is_special_ && !pause_ && !callbacks_.busy();
+    if (STEPMETER_RARELY(!ordinary) && !prepare_step(tick)) return false;
+    ++number_;
+    state_ = State::in_step;
+    unsynced_ = true;
+    step_ = {samples, 0, std::nullopt, std::uncaught_exceptions(), tick, false};
+    step_.reader_ns = ledger_.unclaimed(ledger_.stamp_running());
+    if (STEPMETER_RARELY(ranges_.active())) ranges_.begin_step();
+    return true;
+  }
+
+  void on_step_end(Ticket step) noexcept override {
+    const bool ordinary = step == number_ && step != closing_step_ && running_step() &&
+                          phases_.empty() && !ranges_.active() && !step_.discarded &&
+                          step_.samples >= 0 && !unwinding();
+    if (STEPMETER_RARELY(!ordinary)) return end_unusual_step(step);
+    state_ = State::between_steps;
+    records_.complete(number_, step_, ledger_.claim(ledger_.stamp_running()), ledger_.parts.paused);
+  }
+
+  [[nodiscard]] bool available() const noexcept {
+    return state_ != State::finished && !callbacks_.busy();
+  }
   [[nodiscard]] bool running_step() const noexcept {
-    return (state_ & ~discarded) == in_step && !callbacks_.busy();
+    return state_ == State::in_step && !pause_ && !callbacks_.busy();
   }
-
-  [[nodiscard]] bool records(std::int64_t number) const noexcept {
-    return number == number_ && (state_ & (in_step | disabled)) == in_step;
+  [[nodiscard]] bool is_open(Ticket step) const noexcept {
+    return step == number_ && state_ == State::in_step;
   }
-
-  [[nodiscard]] bool in_pause(Ticket ticket) const noexcept {
-    return has(paused) && ticket == pause_ticket_ && !callbacks_.busy();
+  [[nodiscard]] bool in_pause(Ticket pause) const noexcept {
+    return pause_ && pause == pause_->ticket && !callbacks_.busy();
+  }
+  [[nodiscard]] bool past_last_step() const noexcept { return state_ != State::in_step && done(); }
+  [[nodiscard]] bool unwinding() const noexcept {
+    return std::uncaught_exceptions() > step_.exceptions;
+  }
+  /// The open step, or else the next.
+  [[nodiscard]] std::int64_t current_step() const noexcept {
+    return state_ == State::in_step ? number_ : number_ + 1;
   }
 
   /// Deals with whatever stands in a new step's way. Returns false if the step is not to count.
-  STEPMETER_COLD bool prepare_step(bool tick) noexcept {
-    if (has(paused | finished) || callbacks_.busy()) return false;
-    if (has(in_step)) {
-      callbacks_.misuse(
+  STEPMETER_RARE bool prepare_step(bool tick) noexcept {
+    if (!available() || pause_) return false;
+    if (state_ == State::in_step) {
+      misuse(
           "a step began inside a step, which was completed first. End each step before the next, "
           "and use meter.reading() for micro-batches");
       end_open_step();
     }
-    if (has(new_epoch) && tick) check_tick_after_epoch();
-    if (has(before_first_step) && callbacks_.exit_watch.renew != nullptr)
-      callbacks_.external(Callbacks::own_work, callbacks_.exit_watch.renew);
-    state_ &= ~(new_epoch | before_first_step);
-    if (has(past_last_step)) {
-      if (callbacks_.fork_watch.forked()) return false;
-      finish(implied_status());
-      std::exit(0);  // NOLINT(concurrency-mt-unsafe): the program asked to be stopped.
-    }
-    return true;
+    if (tick) check_tick_after_epoch();
+    left_out_ns_ = 0;
+    if (number_ < schedule_.first())
+      callbacks_.external(Callbacks::own_work, [&] { exit_watch_.renew(); });
+    next_step_is_special_ = done();
+    if (!done()) return true;
+    if (callbacks_.fork_watch.forked()) return false;
+    close();
+    std::exit(0);  // NOLINT(concurrency-mt-unsafe): the program asked to be stopped.
   }
 
   /// A callback that calls `epoch()` and then `tick()` leaves that step no time at all.
   void check_tick_after_epoch() noexcept {
     constexpr std::int64_t at_once_ns = 5'000;
     if (left_out_ns_ < 100 * at_once_ns || ledger_.unclaimed(ledger_.stamp()) > at_once_ns) return;
-    callbacks_.misuse(
+    misuse(
         "tick() came straight after epoch(), which booked that step's work as outside, so the rate "
         "is too high. In a callback, write: auto step = meter.tick(n); meter.epoch(e);");
   }
 
-  STEPMETER_HOT void complete_step(std::int64_t work_ns) noexcept {
-    if (ticking_) records_.note_tick();
-    records_.complete(number_, samples_, phases_.reader_ns, ledger_.claim(work_ns),
-                      ledger_.parts.paused);
-  }
-
-  STEPMETER_COLD void end_unusual_step(std::int64_t number) noexcept {
-    if (number != number_ || !has(in_step) || callbacks_.busy()) return;
-    if (!phases_.empty()) {
-      callbacks_.misuse("a step ended before a phase or reading inside it, which was ended too");
-    }
+  STEPMETER_RARE void end_unusual_step(Ticket step) noexcept {
+    if (!is_open(step) || callbacks_.busy()) return;
+    if (!phases_.empty())
+      misuse("a step ended before a phase or reading inside it, which was ended too");
     end_open_step();
   }
 
-  void end_open_step() noexcept {
-    const bool closes = closes_interval();
-    const bool aborted = has(discarded);
-    state_ &= ~(in_step | discarded);
-    if (done()) state_ |= past_last_step;
-    if (timing()) {
-      if (unwinding()) thrown_step_ = number_;
-      book_step(aborted || thrown_step_ == number_, closes);
-    }
-    if (closes) {
-      begin_interval();
-    } else {
-      await_step();
-    }
+  STEPMETER_RARE void end_open_step() noexcept {
+    if (state_ == State::in_step) state_ = State::between_steps;
+    if (done()) next_step_is_special_ = true;
+    if (unwinding()) thrown_step_ = number_;
+    book_step();
+    ranges_.pop_to(profiles_next_step() ? 1 : 0);
+    if (!closes_interval()) return await_step();
+    records_.close_interval(number_, epochs_.of(number_), ledger_);
+    begin_interval();
   }
 
-  void book_step(bool aborted, bool closes) noexcept {
+  void book_step() noexcept {
     const std::int64_t work_ns = ledger_.stamp();
-    if (schedule_.in_warmup(number_ + 1)) records_.note_warmup();  // A pause may outlast the step.
-    phases_.end_all(number_, work_ns);
-    if (closes && callbacks_.sync) wait_for_device();
-    if (samples_ < 0) {
-      samples_ = 0;
-      callbacks_.misuse("a step had a negative number of samples, which was taken as 0");
+    note_warmup();  // A pause may outlast the step.
+    while (!phases_.empty()) book_top_part(work_ns);
+    if (closes_interval() && callbacks_.sync) wait_for_device();
+    if (step_.samples < 0) {
+      step_.samples = 0;
+      misuse("a step had a negative number of samples, which was taken as 0");
     }
-    if (aborted) {
-      records_.abort(number_, ledger_.claim(work_ns));
+    if (step_.discarded || thrown_step_ == number_) {
+      ledger_.parts.aborted += ledger_.claim(work_ns);
+      records_.abort(number_);
       spans_.abort(number_);
     } else {
-      complete_step(work_ns);
+      records_.complete(number_, step_, ledger_.claim(work_ns), ledger_.parts.paused);
     }
-    ranges_.pop_to(profiles_next_step() ? 1 : 0);
-    if (closes) records_.close_interval(number_, epochs_.of(number_));
   }
 
   /// A window's edge is always an interval's edge, so all slow work is booked here.
   void begin_interval() noexcept {
     closing_step_ = schedule_.closing_step(number_ + 1);
-    if (!timing()) return;
     records_.begin_interval(schedule_.stage(number_ + 1));
     if (profiles_next_step()) ranges_.open_window(number_ + 1);
     ledger_.parts.meter += ledger_.set_aside();
@@ -329,15 +298,63 @@ class Engine {
   }
 
   void await_step() noexcept {
-    if (ranges_.active()) ranges_.await_step(number_ + 1, ticking_);
+    if (ranges_.active()) ranges_.await_step(number_ + 1, step_.tick);
   }
 
   [[nodiscard]] bool profiles_next_step() const noexcept {
-    return !has(past_last_step | finished) && schedule_.stage(number_ + 1) == Stage::profiled;
+    return state_ != State::finished && !done() && schedule_.stage(number_ + 1) == Stage::profiled;
   }
 
-  STEPMETER_COLD void end_unusual_part(Ticket ticket) noexcept {
-    if (!callbacks_.busy()) phases_.end(ticket, number_);
+  void note_warmup() noexcept {
+    if (schedule_.in_warmup(number_ + 1)) records_.note_warmup(ledger_.parts.paused);
+  }
+
+  STEPMETER_HOT Ticket begin_named_part(Range::Kind kind, std::string_view name,
+                                        std::int64_t bytes) noexcept {
+    if (STEPMETER_RARELY(phases_.top().refused)) return 0;
+    PhaseTable::Entry* phase = records_.find_phase(name, phases_.top().phase);
+    if (STEPMETER_RARELY(phase == nullptr)) return begin_new_part(kind, name, bytes);
+    return begin_part({kind, phases_.top().in_reading, false, phase, bytes});
+  }
+
+  STEPMETER_RARE Ticket begin_new_part(Range::Kind kind, std::string_view name,
+                                       std::int64_t bytes) noexcept {
+    const std::size_t needed = phases_.needed_for(name);
+    callbacks_.guarded(Callbacks::own_work, [&] {
+      if (phases_.capacity() >= needed) return;
+      ranges_.reserve(2 * needed);
+      phases_.grow_to(2 * needed);
+    });
+    if (phases_.capacity() < needed) return 0;
+    PhaseTable::Entry* phase = records_.add_phase(name, phases_.top().phase);
+    return begin_part({kind, phases_.top().in_reading, phase == nullptr, phase, bytes});
+  }
+
+  STEPMETER_HOT Ticket begin_part(const OpenPart& part) noexcept {
+    OpenPart& open = phases_.push(part);
+    open.begin_ns = ledger_.stamp_running();
+    if (STEPMETER_RARELY(ranges_.active())) ranges_.begin_part(open);
+    return open.ticket;
+  }
+
+  STEPMETER_HOT void book_top_part(std::int64_t work_ns) noexcept {
+    const OpenPart& part = phases_.pop();
+    if (STEPMETER_RARELY(part.kind == Range::Kind::reading)) {
+      step_.reader_ns += work_ns - part.begin_ns;
+    } else if (!STEPMETER_RARELY(part.refused)) {
+      records_.add_part(number_, part, work_ns - part.begin_ns);
+    }
+  }
+
+  /// Ends a part, and those that are open in it.
+  STEPMETER_RARE void end_unusual_part(Ticket part) noexcept {
+    if (callbacks_.busy() || !phases_.holds(part)) return;
+    const bool innermost = phases_.top().ticket == part;
+    const std::int64_t work_ns = ledger_.stamp();
+    while (phases_.top().ticket >= part) book_top_part(work_ns);
+    ranges_.end_parts(phases_.depth());
+    if (!innermost)
+      misuse("a phase ended before a phase or reading inside it, which was ended too");
   }
 
   /// The time since the last step was not a read after all. Returns that time.
@@ -360,29 +377,28 @@ class Engine {
 
   void call_sync() noexcept {
     callbacks_.external("Options::sync", [&] { callbacks_.sync(); });
-    unsynced_ = has(in_step);
+    unsynced_ = state_ == State::in_step;
   }
 
-  unsigned state_;
-  bool ticking_ = false;
-  bool unsynced_ = false;  ///< A step has been open since `sync` was last called.
-  int exceptions_ = 0;     ///< In pending when the step began.
-  std::int64_t number_;    ///< The last taken.
-  std::int64_t closing_step_ = 0;
-  std::int64_t samples_ = 0;
-  std::optional<std::int64_t> thrown_step_;  ///< The last that an exception left.
-  Epochs epochs_;
-  std::int64_t left_out_ns_ = 0;  ///< By the last `epoch()`.
-  Ticket pause_ticket_ = 0;
-  RecordBuilder::PauseEntry* pause_ = nullptr;
-  std::int64_t paused_before_ns_ = 0;
-  Schedule schedule_;
-  Callbacks callbacks_;
+  State state_ = State::between_steps;
+  bool next_step_is_special_ = true;  ///< It is the first, follows `epoch()`, or is one too many.
+  bool unsynced_ = false;             ///< A step has been open since `sync` was last called.
+  StepWork step_;                     ///< The open step, or else the last.
+  std::optional<OpenPause> pause_;
   TimeLedger ledger_;
-  RangeStack ranges_;
   PhaseStack phases_;
-  DeviceSpans spans_;
+  Callbacks callbacks_;
+  RangeStack ranges_{callbacks_, ledger_};
+  DeviceSpans spans_{callbacks_, ledger_};
   RecordBuilder records_;
+  Schedule schedule_;
+  Epochs epochs_;
+  Run run_;  ///< Kept, as a sink may keep the reference that it was given.
+  ExitWatch exit_watch_ = watch_exit();
+  int exceptions_at_open_ = std::uncaught_exceptions();
+  std::optional<std::int64_t> thrown_step_;  ///< The last that an exception left.
+  std::int64_t left_out_ns_ = 0;             ///< By an `epoch()` since the last step.
+  Ticket pauses_ = 0;
 };
 
 }  // namespace detail

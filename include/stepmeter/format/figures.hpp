@@ -20,6 +20,7 @@ inline void add_sums(Figures& total, const Figures& part) {
   } else {
     total.reader_ns.reset();
   }
+  if (part.flops) total.flops = total.flops.value_or(0) + *part.flops;
   for (const auto& [name, phase] : part.phases) {
     PhaseTotal& sum = total.phases[name];
     add_to(sum.count, phase.count);
@@ -51,13 +52,17 @@ bool is_nested(const ByName<Total>& phases, std::string_view name) {
   return false;
 }
 
-/// Derives what follows from `ips`.
+/// The first release's log has no `flops`, so there they follow from `ips`.
 inline void derive_flops(Figures& figures, const RunOptions& options) noexcept {
   figures.flops_per_second.reset();
   figures.mfu.reset();
-  if (!figures.ips || !options.flops_per_sample) return;
-  figures.flops_per_second = *figures.ips * *options.flops_per_sample;
-  if (options.peak_flops) figures.mfu = ratio(*figures.flops_per_second, *options.peak_flops);
+  if (figures.flops) {
+    figures.flops_per_second = per_second(*figures.flops, figures.batch_ns);
+  } else if (figures.ips && options.flops_per_sample) {
+    figures.flops_per_second = *figures.ips * *options.flops_per_sample;
+  }
+  if (figures.flops_per_second && options.peak_flops)
+    figures.mfu = ratio(*figures.flops_per_second, *options.peak_flops);
 }
 
 inline void derive_rates(Figures& figures, const RunOptions& options) noexcept {

@@ -18,6 +18,7 @@
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
+/// Appends to a string that its caller owns.
 class JsonWriter {
  public:
   explicit JsonWriter(std::string& out) noexcept : out_(out) {}

@@ -54,7 +54,7 @@ STEPMETER_KEYS(RunOptions,
   STEPMETER_KEY(log_every), STEPMETER_KEY(warmup_steps), STEPMETER_KEY(first_step),
   STEPMETER_KEY(max_steps), STEPMETER_KEY(profile), STEPMETER_KEY(ranks_per_replica),
   STEPMETER_KEY(sync), STEPMETER_KEY(device), STEPMETER_KEY(flops_per_sample),
-  STEPMETER_KEY(peak_flops), STEPMETER_KEY(quiet));
+  STEPMETER_KEY(peak_flops), STEPMETER_KEY(quiet), STEPMETER_KEY(total_steps));
 
 STEPMETER_KEYS(Context,
   STEPMETER_KEY(version), STEPMETER_KEY(host), STEPMETER_KEY(pid), STEPMETER_KEY(clock),
@@ -76,12 +76,12 @@ STEPMETER_KEYS(Figures,
   STEPMETER_KEY(steps), STEPMETER_KEY(samples), STEPMETER_KEY(reader_ns), STEPMETER_KEY(batch_ns),
   STEPMETER_KEY(sync_ns), STEPMETER_KEY(reader_cost), STEPMETER_KEY(batch_cost), STEPMETER_KEY(ips),
   STEPMETER_KEY(flops_per_second), STEPMETER_KEY(mfu), STEPMETER_KEY(phases),
-  STEPMETER_KEY(counters));
+  STEPMETER_KEY(counters), STEPMETER_KEY(flops));
 
 STEPMETER_KEYS(Interval,
   STEPMETER_KEY(stage), STEPMETER_KEY(epoch), STEPMETER_KEY(step), STEPMETER_KEY(elapsed_ns),
   STEPMETER_KEY(paused_ns), STEPMETER_KEY(metrics), Keys<Figures>::each(record, field),
-  STEPMETER_KEY(metric_means), STEPMETER_KEY(pauses));
+  STEPMETER_KEY(metric_means), STEPMETER_KEY(pauses), STEPMETER_KEY(time_left_ns));
 
 STEPMETER_KEYS(Quantiles,
   STEPMETER_KEY(min), STEPMETER_KEY(p50), STEPMETER_KEY(p90), STEPMETER_KEY(p99),

@@ -5,12 +5,23 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "stepmeter/engine/schedule.hpp"
 #include "stepmeter/format/text.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
+
+/// The steps `begin` to `end - 1`.
+struct Window {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+};
+
+struct WindowPlan {
+  std::vector<Window> windows;  ///< Ascending, and no two touch.
+  bool exit = false;            ///< Stop after the last one.
+};
 
 struct ParsedWindows {
   WindowPlan plan;

@@ -16,6 +16,7 @@
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
+/// Owns the log's file, and a buffer that every record reuses.
 class JsonSink final : public Sink {
  public:
   /// `-` is standard output.

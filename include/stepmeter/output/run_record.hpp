@@ -37,6 +37,7 @@ inline Run describe_run(const Options& options) {
   run.options.device = unless_empty(options.device);
   run.options.flops_per_sample = options.flops_per_sample;
   run.options.peak_flops = options.peak_flops;
+  run.options.total_steps = options.total_steps;
   run.context.version = STEPMETER_VERSION;
   return run;
 }

@@ -1,7 +1,6 @@
 // The text log: a line for each interval that TIPC's scripts parse, and a table at the end.
 #pragma once
 
-#include <algorithm>
 #include <cstdio>
 #include <memory>
 #include <string>
@@ -11,36 +10,13 @@
 #include "stepmeter/diagnosis/warnings.hpp"
 #include "stepmeter/format/summary_table.hpp"
 #include "stepmeter/format/text.hpp"
+#include "stepmeter/format/text_line.hpp"
 #include "stepmeter/system/file.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
-/// One token that cannot be taken for a field of the line itself.
-inline std::string metric_label(std::string name) {
-  std::replace(name.begin(), name.end(), ' ', '_');
-  for (const char* taken : {"epoch", "stage", "avg_reader_cost", "avg_batch_cost", "avg_samples"}) {
-    if (name == taken) name += '_';
-  }
-  return printable(name + ':');
-}
-
-inline std::string tipc_line(const Interval& interval, const std::string& printable_unit) {
-  std::string line = fmt::format("global step {}, ", interval.step);
-  if (interval.epoch) line += fmt::format("epoch: {}, ", *interval.epoch);
-  for (const auto& [name, value] : interval.metrics) {
-    line += fmt::format("{} {}, ", metric_label(name), fixed(value, 6));
-  }
-  line += fmt::format(
-      "avg_reader_cost: {} sec, avg_batch_cost: {} sec, avg_samples: {}, ips: {} {}/sec",
-      fixed(interval.reader_cost.value_or(0), 5), fixed(interval.batch_cost.value_or(0), 5),
-      fixed(ratio(interval.samples, interval.steps).value_or(0), 5),
-      interval.ips ? fixed(*interval.ips, 5) : "None", printable_unit);
-  if (interval.stage != Stage::measured)
-    line += fmt::format(", stage: {}", to_string(interval.stage));
-  return line + '\n';
-}
-
+/// Owns the stream that the text goes to.
 class TextSink final : public Sink {
  public:
   TextSink(std::FILE* stream, std::shared_ptr<Warnings> warnings)

@@ -43,6 +43,7 @@ inline std::int64_t count_cpus(std::string_view list) {
   return count;
 }
 
+/// Knows the folders of this process's cgroup, under a root that a test may replace.
 class Cgroup {
  public:
   /// `root` stands for `/`.

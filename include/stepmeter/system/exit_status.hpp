@@ -4,15 +4,33 @@
 #include <atomic>
 #include <cstdlib>
 
-#include "stepmeter/engine/callbacks.hpp"
+#include "stepmeter/api/version.hpp"
 
 #if defined(__GLIBC__)
 #include <dlfcn.h>
-#include <sys/auxv.h>
 #endif
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
+
+/// Tells a static meter's destructor whether the process is exiting with a status other than 0.
+/// Where the platform does not say, it never is.
+class ExitWatch {
+ public:
+  ExitWatch() = default;
+  ExitWatch(void (*renew_handler)() noexcept, const std::atomic<bool>& exit_fails) noexcept
+      : renew_(renew_handler), failing_(&exit_fails) {}
+
+  /// To be called once the meter is in its place.
+  void renew() const noexcept {
+    if (renew_ != nullptr) renew_();
+  }
+  [[nodiscard]] bool failing() const noexcept { return failing_ != nullptr && *failing_; }
+
+ private:
+  void (*renew_)() noexcept = nullptr;
+  const std::atomic<bool>* failing_ = nullptr;
+};
 
 #if defined(__GLIBC__)
 
@@ -20,6 +38,8 @@ namespace detail {
 int add_exit_handler(void (*handler)(void*, int), void* argument, void* owner) noexcept
     __asm__("__cxa_atexit");
 void run_exit_handlers(void* owner) noexcept __asm__("__cxa_finalize");
+// This one's header defines thousands of macros.
+unsigned long auxiliary_value(unsigned long type) noexcept __asm__("getauxval");
 
 /// Owns one exit handler, to which glibc passes the status. Handlers and destructors run newest
 /// first, so it has to be renewed after a static meter is built. Each shared library has its own.
@@ -38,7 +58,7 @@ class __attribute__((visibility("hidden"))) ExitHandler {
     if (stays_loaded) {
       thread_local const AtEnd on_thread_exit{renew};
     }
-    return {renew, &failing};
+    return {renew, failing};
   }
 
  private:
@@ -64,11 +84,12 @@ class __attribute__((visibility("hidden"))) ExitHandler {
   }
 
   static bool in_main_program() noexcept {
+    constexpr unsigned long program_headers = 3;  // AT_PHDR
     Dl_info ours{};
     Dl_info program{};
     ::dladdr(&failing, &ours);
     // NOLINTNEXTLINE(performance-no-int-to-ptr): getauxval gives addresses as integers.
-    ::dladdr(reinterpret_cast<void*>(::getauxval(AT_PHDR)), &program);
+    ::dladdr(reinterpret_cast<void*>(auxiliary_value(program_headers)), &program);
     return ours.dli_fbase == program.dli_fbase;
   }
 

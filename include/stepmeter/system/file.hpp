@@ -12,6 +12,8 @@
 #include <unistd.h>
 #endif
 
+#include <array>
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
@@ -40,6 +42,7 @@ inline void close_descriptor(int descriptor) noexcept { ::_close(descriptor); }
 inline int resize(int descriptor, std::size_t size) noexcept {
   return ::_chsize(descriptor, static_cast<long>(size));
 }
+inline bool is_closed(int /*descriptor*/) noexcept { return false; }
 inline bool may_raise_signal(int /*descriptor*/) noexcept { return false; }
 inline std::ptrdiff_t write_some(int descriptor, std::string_view bytes) noexcept {
   const AppendLock lock(descriptor);
@@ -53,14 +56,20 @@ std::error_code without_signals(Write write) noexcept {
 
 #else
 
-/// Fails, where a plain open would wait, on a named pipe that nobody reads.
+/// Fails, where a plain open would wait, on a named pipe that nobody reads. It never takes the
+/// number of a closed standard stream, to which the program may still print.
 inline int open_to_write(const char* path, bool truncate) noexcept {
   const int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | (truncate ? O_TRUNC : 0);
-  const int descriptor = ::open(path, flags | O_NONBLOCK, 0666);
+  int descriptor = ::open(path, flags | O_NONBLOCK, 0666);
+  if (const int low = descriptor; low >= 0 && low <= STDERR_FILENO) {
+    descriptor = ::fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    ::close(low);
+  }
   if (descriptor >= 0) ::fcntl(descriptor, F_SETFL, O_APPEND);
   return descriptor;
 }
 
+inline bool is_closed(int descriptor) noexcept { return ::fcntl(descriptor, F_GETFD) < 0; }
 inline void close_descriptor(int descriptor) noexcept { ::close(descriptor); }
 inline int resize(int descriptor, std::size_t size) noexcept {
   return ::ftruncate(descriptor, static_cast<off_t>(size));
@@ -108,6 +117,28 @@ std::error_code without_signals(Write write) noexcept {
 
 #endif
 
+/// By descriptor. Once stdout or stderr has been closed, its number may be any file of the program.
+inline std::array<std::atomic<bool>, 3> closed_streams{};
+
+inline bool note_closed_streams() noexcept {
+  const int programs_errno = errno;
+  for (const int descriptor : {1, 2}) {
+    if (is_closed(descriptor)) closed_streams[static_cast<std::size_t>(descriptor)] = true;
+  }
+  errno = programs_errno;
+  return true;
+}
+
+/// Before `main` can open a file.
+inline const bool streams_noted_at_start = note_closed_streams();
+
+/// -1 for a standard stream that has been closed.
+inline int descriptor_of(std::FILE* stream) noexcept {
+  const int descriptor = fileno(stream);
+  const bool standard = descriptor == 1 || descriptor == 2;
+  return standard && closed_streams[static_cast<std::size_t>(descriptor)] ? -1 : descriptor;
+}
+
 enum class FileKind { regular, device, pipe };
 
 /// A socket counts as a pipe. A terminal is a device, and keeps each write whole by itself.
@@ -119,13 +150,14 @@ inline FileKind file_kind(int descriptor) noexcept {
   return type == S_IFCHR ? FileKind::device : FileKind::pipe;
 }
 
+/// Owns a descriptor, unless it is that of a stream, and knows whether its last line is whole.
 class File {
  public:
   File() = default;
 
   /// What the program has buffered for the stream goes out first, so that lines stay whole.
   explicit File(std::FILE* stream) noexcept
-      : stream_(stream), descriptor_(fileno(stream)), kind_(file_kind(descriptor_)) {}
+      : stream_(stream), descriptor_(descriptor_of(stream)), kind_(file_kind(descriptor_)) {}
 
   File(const File&) = delete;
   File& operator=(const File&) = delete;
@@ -149,16 +181,14 @@ class File {
 
   /// One `write`, which begins with a newline if the last line was cut short.
   std::error_code write(std::string_view lines) {
+    if (descriptor_ < 0) return std::make_error_code(std::errc::bad_file_descriptor);
     std::string mended;
     if (torn_) {
       mended = '\n' + std::string(lines);
       lines = mended;
     }
-    const int users_errno = errno;
     const auto write_lines = [&] { return write_all(lines); };
-    const std::error_code error = risky_ ? without_signals(write_lines) : write_lines();
-    errno = users_errno;
-    return error;
+    return risky_ ? without_signals(write_lines) : write_lines();
   }
 
   [[nodiscard]] bool is_regular() const noexcept { return kind_ == FileKind::regular; }

@@ -2,9 +2,7 @@
 #pragma once
 
 #if defined(__linux__)
-#include <dirent.h>
 #include <dlfcn.h>
-#include <link.h>
 #include <sched.h>
 #include <sys/stat.h>
 #endif
@@ -20,6 +18,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
@@ -41,14 +40,23 @@ using ThreadTimes = std::map<int, ThreadTime>;
 
 #if defined(__linux__)
 
+/// The start of `dl_phdr_info`. <link.h> would put thousands of macros into the program's code.
+struct LoadedLibrary {
+  std::uintptr_t address;
+  const char* name;
+};
+
+int for_each_library(int (*visit)(LoadedLibrary*, std::size_t, void*),
+                     void* state) __asm__("dl_iterate_phdr");
+
 inline std::vector<int> thread_ids() {
   std::vector<int> ids;
-  DIR* folder = ::opendir("/proc/self/task");
-  if (folder == nullptr) return ids;
-  while (const dirent* entry = ::readdir(folder)) {
-    if (const auto id = parse_integer(entry->d_name)) ids.push_back(static_cast<int>(*id));
+  std::error_code error;
+  for (std::filesystem::directory_iterator task("/proc/self/task", error), end; task != end;
+       task.increment(error)) {
+    if (const auto id = parse_integer(task->path().filename().native()))
+      ids.push_back(static_cast<int>(*id));
   }
-  ::closedir(folder);
   return ids;
 }
 
@@ -68,10 +76,10 @@ inline std::int64_t cpus_of_threads() {
 /// By real path: conda's libgomp is a link to LLVM's runtime.
 inline std::vector<std::string> loaded_runtimes() {
   std::vector<std::string> names;
-  ::dl_iterate_phdr(
-      [](dl_phdr_info* library, std::size_t /*size*/, void* found) {
-        if (is_runtime(library->dlpi_name) || contains(library->dlpi_name, "blas")) {
-          static_cast<std::vector<std::string>*>(found)->emplace_back(library->dlpi_name);
+  for_each_library(
+      [](LoadedLibrary* library, std::size_t /*size*/, void* found) {
+        if (is_runtime(library->name) || contains(library->name, "blas")) {
+          static_cast<std::vector<std::string>*>(found)->emplace_back(library->name);
         }
         return 0;
       },

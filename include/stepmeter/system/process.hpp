@@ -10,17 +10,70 @@
 
 #include <array>
 #include <atomic>
+#include <cerrno>
 #include <chrono>
 #include <cstdint>
 #include <cstdlib>
 #include <ctime>
+#include <new>
 #include <string>
 
-#include "stepmeter/engine/callbacks.hpp"
+#include "stepmeter/api/version.hpp"
 #include "stepmeter/format/fmt.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
+
+/// Tells, without a system call, whether this process is a fork of the one that made the object.
+class ForkWatch {
+ public:
+  ForkWatch() = default;
+  explicit ForkWatch(const std::atomic<unsigned>& forks) noexcept
+      : forks_(&forks), at_start_(forks.load(std::memory_order_relaxed)) {}
+
+  [[nodiscard]] bool forked() const noexcept {
+    return forks_ != nullptr && forks_->load(std::memory_order_relaxed) != at_start_;
+  }
+
+ private:
+  const std::atomic<unsigned>* forks_ = nullptr;
+  unsigned at_start_ = 0;
+};
+
+/// Keeps the meter's work from the program's sight while it lives. `errno` is put back, and a
+/// `pthread_cancel` waits for the program's own code: unwinding ours would abort the process.
+class GuestScope {
+ public:
+  GuestScope(const GuestScope&) = delete;
+  GuestScope& operator=(const GuestScope&) = delete;
+
+#if defined(PTHREAD_CANCEL_DISABLE) && !defined(_WIN32)
+  GuestScope() noexcept { ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_); }
+  ~GuestScope() {
+    ::pthread_setcancelstate(cancel_state_, &cancel_state_);
+    errno = errno_;
+  }
+
+ private:
+  int cancel_state_ = 0;
+#else
+  GuestScope() noexcept = default;
+  ~GuestScope() { errno = errno_; }
+
+ private:
+#endif
+  int errno_ = errno;
+};
+
+/// For an object whose destructor must not run. It stays reachable, so no leak checker reports it.
+inline void keep_until_exit(const void* object) noexcept {
+  struct Kept {
+    const void* object;
+    const Kept* next;
+  };
+  static std::atomic<const Kept*> latest{nullptr};
+  if (Kept* kept = new (std::nothrow) Kept{object, nullptr}) kept->next = latest.exchange(kept);
+}
 
 #ifdef _WIN32
 

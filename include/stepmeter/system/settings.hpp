@@ -46,6 +46,7 @@ inline std::optional<std::map<std::string, std::string>> parse_tags(std::string_
   return tags;
 }
 
+/// Owns the options while it checks them, and is used once.
 class SettingsReader {
  public:
   SettingsReader(Options options, const Environment& environment, Warnings& warnings)
@@ -131,6 +132,7 @@ class SettingsReader {
     integer("warmup_steps", "STEPMETER_WARMUP", &Options::warmup_steps, 0);
     integer("first_step", "", &Options::first_step, 0);
     integer("max_steps", "STEPMETER_MAX_STEPS", &Options::max_steps, 1);
+    integer("total_steps", "STEPMETER_TOTAL_STEPS", &Options::total_steps, 1);
   }
 
   void read_ranks() {
@@ -210,9 +212,12 @@ class SettingsReader {
     const std::string text = variable("STEPMETER_QUIET").value_or(options_.quiet);
     std::vector<std::string> ids;
     for (const std::string_view id : split(text, ',')) {
-      if (std::find(finding_ids.begin(), finding_ids.end(), id) != finding_ids.end()) {
+      if (id.empty()) continue;
+      // The program's own probes may use any id.
+      if (!options_.probes.empty() ||
+          std::find(finding_ids.begin(), finding_ids.end(), id) != finding_ids.end()) {
         ids.emplace_back(id);
-      } else if (!id.empty()) {
+      } else {
         reject("STEPMETER_QUIET (Options::quiet)", std::string(id),
                "some of " + joined({finding_ids.begin(), finding_ids.end()}));
       }

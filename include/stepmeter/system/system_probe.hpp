@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "stepmeter/api/extensions.hpp"
-#include "stepmeter/engine/clock.hpp"
+#include "stepmeter/api/manual_clock.hpp"
 #include "stepmeter/system/environment.hpp"
 #include "stepmeter/system/machine.hpp"
 
@@ -53,6 +53,7 @@ inline void add_thread_times(Resources& used, const ThreadTimes& before, const T
   }
 }
 
+/// Owns the process's totals at the end of warm-up, which it takes from those at the end.
 class SystemProbe final : public Probe {
  public:
   void on_run(Run& run) override {

@@ -80,8 +80,9 @@ void merge_figures(Job& job, const Workers& workers, std::int64_t time_ns, Shari
   detail::derive_rates(figures, RunOptions{});
   figures.ips = per_second(static_cast<double>(sums.samples) / replicas, figures.batch_ns);
   const RunOptions& options = job.run.options;
-  if (!figures.ips || !options.flops_per_sample) return;
-  figures.flops_per_second = *figures.ips * replicas * *options.flops_per_sample;
+  if (!figures.flops && figures.ips && options.flops_per_sample)
+    figures.flops_per_second = *figures.ips * replicas * *options.flops_per_sample;
+  if (!figures.flops_per_second) return;
   figures.mfu = ratio(*figures.flops_per_second,
                       options.peak_flops.value_or(0) * static_cast<double>(sharing.devices));
 }

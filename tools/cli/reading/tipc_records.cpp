@@ -7,7 +7,7 @@
 #include "outcome.hpp"
 #include "reading/records.hpp"
 #include "reading/text_line.hpp"
-#include "stepmeter/output/text_sink.hpp"
+#include "stepmeter/format/text_line.hpp"
 
 namespace stepmeter::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include <filesystem>
 
 #include "model/jobs.hpp"
-#include "stepmeter/engine/clock.hpp"
+#include "stepmeter/api/manual_clock.hpp"
 #include "stepmeter/format/quantities.hpp"
 #include "stepmeter/system/environment.hpp"
 #include "stepmeter/system/file.hpp"

@@ -1,0 +1,159 @@
+// The one place that wires an engine to the environment, the logs and the program's callbacks.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "stepmeter/diagnosis/diagnosis_probe.hpp"
+#include "stepmeter/engine/counting_engine.hpp"
+#include "stepmeter/engine/timing_engine.hpp"
+#include "stepmeter/output/json_sink.hpp"
+#include "stepmeter/output/run_record.hpp"
+#include "stepmeter/output/text_sink.hpp"
+#include "stepmeter/output/trace.hpp"
+#include "stepmeter/output/trace_path.hpp"
+#include "stepmeter/system/settings.hpp"
+#include "stepmeter/system/system_probe.hpp"
+
+STEPMETER_NAMESPACE_BEGIN
+namespace detail {
+
+/// What depends on how the source files of the runtime, and of its caller, are compiled.
+struct Build {
+  Guard guard;
+  std::shared_ptr<Profiler> (*make_nvtx)();  ///< Null without NVTX.
+  const char* compiler;
+  std::optional<bool> optimised;
+};
+
+template <class Interface>
+STEPMETER_COLD void add_callback(std::vector<Callback<Interface>>& callbacks,
+                                 std::shared_ptr<Interface> object, std::string subject) {
+  callbacks.push_back({std::move(object), std::move(subject)});
+}
+
+/// Each has a subject of its own, such as `a sink (Options::sinks[1])`, and so its own warning.
+template <class Interface>
+STEPMETER_COLD void add_programs(std::vector<Callback<Interface>>& callbacks,
+                                 const std::vector<std::shared_ptr<Interface>>& objects,
+                                 const char* kind) {
+  for (std::size_t at = 0; at < objects.size(); ++at)
+    add_callback(callbacks, objects[at], fmt::format("a {0} (Options::{0}s[{1}])", kind, at));
+}
+
+/// The logs come before the program's own sinks, which may be slow or crash.
+STEPMETER_COLD inline void wire_logs(const Options& options, const Run& run, Callbacks& callbacks) {
+  if (!options.log_path.empty()) {
+    add_callback<Sink>(
+        callbacks.sinks,
+        std::make_shared<JsonSink>(expand_path(options.log_path, run), callbacks.warnings),
+        "the JSON log");
+  }
+  if (options.text != "off" && run.rank == 0) {
+    std::FILE* stream = options.text == "stdout" ? stdout : stderr;
+    add_callback<Sink>(callbacks.sinks, std::make_shared<TextSink>(stream, callbacks.warnings),
+                       "the text log");
+  }
+  add_programs(callbacks.sinks, options.sinks, "sink");
+}
+
+/// The findings rest on the system's figures, and the program's probes see both.
+STEPMETER_COLD inline void wire_probes(const Options& options, Callbacks& callbacks) {
+  add_callback<Probe>(callbacks.probes, std::make_shared<SystemProbe>(), Callbacks::own_work);
+  add_callback<Probe>(callbacks.probes, std::make_shared<DiagnosisProbe>(print_hint),
+                      Callbacks::own_work);
+  add_programs(callbacks.probes, options.probes, "probe");
+}
+
+STEPMETER_COLD inline void wire_profilers(const Options& options, const Build& build,
+                                          Callbacks& callbacks) {
+  if (build.make_nvtx != nullptr) add_callback(callbacks.profilers, build.make_nvtx(), "NVTX");
+  add_programs(callbacks.profilers, options.profilers, "profiler");
+  if (!callbacks.profilers.empty() || !options.trace_path.empty()) return;
+  callbacks.warnings->bad_setting(
+      "STEPMETER_PROFILE (Options::profile)",
+      "this program was built without NVTX, so the window's steps are set apart but no range is "
+      "pushed. Put nvtx3/nvToolsExt.h on the include path, and do not set STEPMETER_NVTX=0; or set "
+      "STEPMETER_TRACE");
+}
+
+STEPMETER_COLD inline void wire_trace(const Options& options, const Run& run,
+                                      Callbacks& callbacks) {
+  const std::string path = own_path(options.trace_path, run);
+  if (const char* lost = lost_to_trace(path, options, run)) {
+    callbacks.warnings->bad_setting(
+        "STEPMETER_TRACE (Options::trace_path)",
+        fmt::format("it would overwrite {} in '{}'. Name another file", lost, path));
+    return;
+  }
+  const auto trace = std::make_shared<Trace>(path, callbacks.warnings);
+  add_callback<Profiler>(callbacks.profilers, trace, "the trace");
+  callbacks.sinks.insert(callbacks.sinks.begin(), {trace, "the trace"});
+}
+
+STEPMETER_COLD inline void wire_device(const Options& options, Context& context,
+                                       Callbacks& callbacks) {
+  callbacks.sync = options.sync;
+  if (!options.device_events) return;
+  callbacks.guarded(Callbacks::device_subject, [&] {
+    const std::string problem = options.device_events->start(span_slots, context.device);
+    if (problem.empty()) {
+      callbacks.device_events = options.device_events;
+    } else {
+      callbacks.warnings->bad_setting(Callbacks::device_subject,
+                                      problem + ". Spans are not timed; host timing goes on");
+    }
+  });
+}
+
+STEPMETER_COLD inline void describe_process(const Settings& settings,
+                                            const Environment& environment, const Build& build,
+                                            Context& context) {
+  context.host = host_name();
+  context.pid = process_id();
+  context.local_ranks = settings.local_ranks;
+  context.launcher = unless_empty(settings.launcher);
+  context.compiler = build.compiler;
+  context.optimised = build.optimised;
+  context.environment = thread_variables(environment);
+}
+
+/// Starts a run. The caller owns the engine.
+STEPMETER_COLD inline Engine* start_engine(Options&& asked, const Build& build) {
+  const GuestScope guest;
+  note_closed_streams();
+  Callbacks callbacks;
+  callbacks.warnings = std::make_shared<Warnings>();
+  callbacks.guard = build.guard;
+  callbacks.fork_watch = watch_forks();
+  const Environment environment = Environment::of_process();
+  Settings settings = read_settings(std::move(asked), environment, *callbacks.warnings);
+  const Options& options = settings.options;
+  Run run = describe_run(options);
+  const bool profiles = !settings.plan.windows.empty() && settings.rank_profiles;
+  Schedule schedule(run.options, std::move(settings.plan));
+  if (!options.enabled) return new CountingEngine(options.first_step, std::move(schedule));
+
+  callbacks.warnings->print_with(
+      [rank = run.rank, watch = callbacks.fork_watch](const Finding& finding) {
+        if (!watch.forked()) print_warning(finding, rank);
+      },
+      settings.quiet);
+  run.options.quiet = std::move(settings.quiet);
+  const char* counter = options.cycle_counter ? safe_cycle_counter() : nullptr;
+  run.context.clock = options.clock != nullptr ? "manual" : counter != nullptr ? counter : "steady";
+  describe_process(settings, environment, build, run.context);
+  wire_device(options, run.context, callbacks);
+  wire_probes(options, callbacks);
+  wire_logs(options, run, callbacks);
+  if (profiles) wire_profilers(options, build, callbacks);
+  stamp_run(run);
+  if (profiles && !options.trace_path.empty()) wire_trace(options, run, callbacks);
+  return new TimingEngine(std::move(run), std::move(schedule),
+                          Clock(options.clock, counter != nullptr), std::move(callbacks));
+}
+
+}  // namespace detail
+STEPMETER_NAMESPACE_END
