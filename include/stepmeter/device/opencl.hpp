@@ -18,6 +18,7 @@
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
+/// Owns the events of the spans in flight.
 class OpenclEvents final : public DeviceEvents {
  public:
   std::string start(std::size_t slots, ByName<std::string>& /*description*/) override {
@@ -36,6 +37,8 @@ class OpenclEvents final : public DeviceEvents {
       events = {nullptr, Event(static_cast<cl_event>(event))};
     } else {
       events.end = mark(stream);
+      // A runtime may hold the marker back until the next blocking call, and time it only then.
+      if (events.end != nullptr) clFlush(static_cast<cl_command_queue>(stream));
     }
     return events.end != nullptr;
   }
@@ -57,6 +60,8 @@ class OpenclEvents final : public DeviceEvents {
     events = {};
     return times;
   }
+
+  void stop() override { slots_.clear(); }
 
  private:
   struct Release {

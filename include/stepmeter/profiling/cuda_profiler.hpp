@@ -11,16 +11,19 @@
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
+/// It has no state. It acts even while the program has an unread error, which may be harmless.
 class CudaProfiler final : public Profiler {
  public:
-  void push(const Range& range) override {
-    if (range.kind != Range::Kind::window) return;
-    if (const CudaCalls calls; calls) cudaProfilerStart();
-  }
+  void push(const Range& range) override { at_window(range, cudaProfilerStart); }
+  void pop(const Range& range) override { at_window(range, cudaProfilerStop); }
 
-  void pop(const Range& range) override {
+ private:
+  template <class Call>
+  static void at_window(const Range& range, Call call) noexcept {
     if (range.kind != Range::Kind::window) return;
-    if (const CudaCalls calls; calls) cudaProfilerStop();
+    const CudaErrorKept kept;
+    const CudaCalls calls;
+    call();
   }
 };
 
