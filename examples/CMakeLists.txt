@@ -46,13 +46,22 @@ if(ZLIB_FOUND AND STEPMETER_DLIB_INCLUDE_DIR AND STEPMETER_DLIB AND STEPMETER_BL
   target_link_libraries(dlib_softmax PRIVATE example_data ${STEPMETER_DLIB} ${STEPMETER_BLAS})
 endif()
 
+find_path(STEPMETER_XGBOOST_INCLUDE_DIR xgboost/c_api.h)
+find_library(STEPMETER_XGBOOST xgboost)
+if(ZLIB_FOUND AND STEPMETER_XGBOOST_INCLUDE_DIR AND STEPMETER_XGBOOST)
+  stepmeter_program(xgboost_mnist xgboost/main.c)
+  target_include_directories(xgboost_mnist SYSTEM PRIVATE ${STEPMETER_XGBOOST_INCLUDE_DIR})
+  target_link_libraries(xgboost_mnist PRIVATE ${STEPMETER_XGBOOST} ZLIB::ZLIB)
+endif()
+
 # Not find_package(Torch), which changes the flags of every target in the project.
 find_path(STEPMETER_TORCH_INCLUDE_DIR torch/csrc/api/include/torch/torch.h
   HINTS ${Torch_ROOT} PATH_SUFFIXES include)
 find_library(STEPMETER_TORCH_CPU torch_cpu HINTS ${Torch_ROOT} PATH_SUFFIXES lib)
 if(ZLIB_FOUND AND STEPMETER_TORCH_INCLUDE_DIR AND STEPMETER_TORCH_CPU)
   get_filename_component(torch_lib ${STEPMETER_TORCH_CPU} DIRECTORY)
-  stepmeter_program(libtorch_mnist libtorch/main.cpp)
+  add_executable(libtorch_mnist libtorch/main.cpp)
+  stepmeter_own_target(libtorch_mnist) # Header-only, beside LibTorch's own fmt.
   target_compile_features(libtorch_mnist PRIVATE cxx_std_20)
   target_include_directories(libtorch_mnist SYSTEM PRIVATE
     ${STEPMETER_TORCH_INCLUDE_DIR} ${STEPMETER_TORCH_INCLUDE_DIR}/torch/csrc/api/include)

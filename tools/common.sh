@@ -7,11 +7,13 @@ packages=${XDG_CACHE_HOME:-$HOME/.cache}/stepmeter
 # Makes what tools/install took from conda-forge visible to CMake and the tests.
 use_packages() {
   local folder
-  for folder in "$packages"/nsys/nsight-compute-*/host/target-linux-x64 "$packages/nvcc/bin" /usr/sbin; do
+  for folder in "$packages"/nsys/nsight-compute-*/host/target-linux-x64 "$packages/nvcc/bin" "$packages/zig/bin" /usr/sbin; do
     if [ -d "$folder" ]; then PATH=$PATH:$folder; fi
   done
   export STEPMETER_TEST_MKL=$packages/mkl/lib STEPMETER_TEST_FMT=$packages/peers/include
-  if [ -d "$packages/nvtx" ]; then export CMAKE_INCLUDE_PATH=$packages/nvtx/targets/x86_64-linux/include; fi
+  for folder in "$packages"/{nvtx,nvcc}/targets/x86_64-linux/include; do
+    if [ -d "$folder" ]; then export CMAKE_INCLUDE_PATH=$folder${CMAKE_INCLUDE_PATH:+:$CMAKE_INCLUDE_PATH}; fi
+  done
 }
 
 # configure FOLDER [CMAKE ARGUMENT...]

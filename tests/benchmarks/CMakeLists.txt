@@ -1,4 +1,5 @@
 stepmeter_program(step_cost step_cost.cpp)
+stepmeter_own_target(step_cost)
 find_package(Tracy CONFIG QUIET)
 if(Tracy_FOUND)
   target_link_libraries(step_cost PRIVATE Tracy::TracyClient)
@@ -6,6 +7,7 @@ endif()
 
 if(STEPMETER_BUILD_CLI)
   stepmeter_program(gate_rates gate_rates.cpp)
+  stepmeter_own_target(gate_rates)
   target_include_directories(gate_rates PRIVATE ..)
   target_link_libraries(gate_rates PRIVATE cli_parts)
 endif()

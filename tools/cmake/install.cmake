@@ -18,12 +18,15 @@ install(TARGETS stepmeter EXPORT stepmeter)
 install(EXPORT stepmeter NAMESPACE stepmeter:: FILE stepmeter-targets.cmake DESTINATION ${package_dir})
 string(COMPARE NOTEQUAL "${stepmeter_fmt_fetched}" "" fmt_bundled)
 string(COMPARE NOTEQUAL "${stepmeter_nlohmann_json_fetched}" "" json_bundled)
+file(RELATIVE_PATH package_includes ${CMAKE_INSTALL_FULL_DATADIR}/cmake/stepmeter ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(tools/cmake/stepmeter-config.cmake.in stepmeter-config.cmake @ONLY)
 write_basic_package_version_file(stepmeter-config-version.cmake
   COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES
   ${PROJECT_BINARY_DIR}/stepmeter-config.cmake
   ${PROJECT_BINARY_DIR}/stepmeter-config-version.cmake
+  tools/cmake/compiled.cmake
+  tools/cmake/implementation.cpp
   tools/cmake/nvtx.cmake
   DESTINATION ${package_dir})
 
@@ -38,7 +41,20 @@ endif()
 configure_file(tools/cmake/stepmeter.pc.in stepmeter.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/stepmeter.pc DESTINATION ${CMAKE_INSTALL_DATADIR}/pkgconfig)
 
+# pkg-config cannot build, so it gets the runtime as a library. An install with no build has neither.
+file(RELATIVE_PATH pc_libraries ${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR})
+stepmeter_cxx_libraries(pc_cxx_libraries)
+list(TRANSFORM pc_cxx_libraries PREPEND -l)
+list(JOIN pc_cxx_libraries " " pc_cxx_libraries)
+configure_file(tools/cmake/stepmeter-compiled.pc.in stepmeter-compiled.pc.unbuilt @ONLY)
+add_custom_command(TARGET stepmeter_runtime POST_BUILD WORKING_DIRECTORY ${PROJECT_BINARY_DIR}
+  COMMAND ${CMAKE_COMMAND} -E copy stepmeter-compiled.pc.unbuilt stepmeter-compiled.pc)
+install(TARGETS stepmeter_runtime OPTIONAL)
+install(FILES ${PROJECT_BINARY_DIR}/stepmeter-compiled.pc DESTINATION ${CMAKE_INSTALL_DATADIR}/pkgconfig OPTIONAL)
+
 if(PROJECT_IS_TOP_LEVEL)
+  set_target_properties(stepmeter_runtime PROPERTIES EXCLUDE_FROM_ALL OFF
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
   set(CPACK_GENERATOR TGZ)
   set(CPACK_STRIP_FILES ON)
   set(CPACK_SOURCE_IGNORE_FILES /\\.git/ /build[^/]*/)

@@ -1,0 +1,2 @@
+// The one source file of stepmeter::compiled.
+#include <stepmeter/implementation.hpp>
