@@ -1,16 +1,20 @@
 // What metering costs, beside its floor and its peers: interleaved, and the best of many rounds.
 // Exits 1 if a target is missed.
 #include <fcntl.h>
+#include <stepmeter/stepmeter.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstdio>
 #include <filesystem>
 #include <fstream>
 #include <functional>
+#include <stepmeter/engine/clock.hpp>
 #include <stepmeter/stepmeter.hpp>
+#include <stepmeter/system/machine.hpp>
 
 #if defined(TRACY_ENABLE)
 #include <tracy/Tracy.hpp>
@@ -137,6 +141,12 @@ int main() {
   const int file = ::open(log.c_str(), O_WRONLY | O_APPEND);
   std::filesystem::remove(log);
 
+  stepmeter_options c_options = stepmeter_default_options();
+  c_options.log_every = 1'000'000'000;
+  c_options.text = "off";
+  c_options.use_environment = 0;
+  stepmeter_meter* from_c = stepmeter_open(&c_options);
+
   std::uint64_t sum = 0;
   std::vector<Case> cases {
     timed("the floor",
@@ -157,6 +167,8 @@ int main() {
             "a step that closes an interval", [&] { auto step = logging.step(32); }, 2000),
         timed(
             "open and finish", [] { open_meter().finish(); }, 20),
+        timed("an empty step from C",
+              [&] { stepmeter_step_begin(from_c, 32), stepmeter_step_end(from_c); }),
 #if defined(TRACY_ENABLE)
         timed(
             "Tracy: two zones and a frame mark",
@@ -179,13 +191,15 @@ int main() {
   }
   std::printf("the floor, two cycle-counter reads, is %.1f ns\n", cases[0].ns);
   met &= report(cases[1], cases[0], 1.5);
+  met &= report(cases[11], cases[0], 1.5);
   met &= report(cases[2], cases[0], 1.4);
   met &= report(cases[3], cases[0], 1.4);
   met &= report(cases[4], cases[0], 0.2);
   report(cases[5], cases[0]);
-  if (cases.size() > 11) report(cases[11], cases[0]);
+  if (cases.size() > 12) report(cases[12], cases[0]);
   met &= report(cases[7], cases[6], 1.25);
   met &= report(cases[9], cases[8], 3);
   met &= report(cases[10], {"a millisecond", {}, 0, 1e6}, 2);
+  stepmeter_close(from_c, STEPMETER_OK);
   return met ? 0 : 1;
 }
