@@ -25,7 +25,7 @@ add_library(test_support STATIC support/main.cpp support/process.cpp support/rig
 stepmeter_test_code(test_support)
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(test_support PUBLIC .)
-target_link_libraries(test_support PUBLIC ${stepmeter_doctest})
+target_link_libraries(test_support PUBLIC ${stepmeter_doctest} stepmeter::compiled)
 target_compile_definitions(test_support
   PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
   PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}" PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
@@ -46,7 +46,7 @@ function(stepmeter_tests target)
   endforeach()
 endfunction()
 
-stepmeter_tests(loop_tests core loop)
+stepmeter_tests(loop_tests core loop c)
 stepmeter_tests(library_tests output profiling system diagnosis)
 if(STEPMETER_BUILD_CLI)
   stepmeter_tests(program_tests examples cli fuzz)
@@ -60,6 +60,30 @@ if(STEPMETER_BUILD_CLI)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 else()
   message(STATUS "stepmeter: the tests of the examples and the command are skipped without STEPMETER_BUILD_CLI")
+endif()
+
+# The CUDA back end runs against a stand-in, which has the name of the driver's library.
+find_path(STEPMETER_CUDA_INCLUDE_DIR cuda_profiler_api.h HINTS ${STEPMETER_NVTX_INCLUDE_DIR})
+if(STEPMETER_CUDA_INCLUDE_DIR)
+  add_library(cuda_stand_in SHARED devices/cuda_stand_in.cpp)
+  stepmeter_own_flags(cuda_stand_in)
+  set_target_properties(cuda_stand_in PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+  target_include_directories(cuda_stand_in SYSTEM PUBLIC ${STEPMETER_CUDA_INCLUDE_DIR})
+  target_compile_features(cuda_stand_in PRIVATE cxx_std_17)
+  target_compile_options(cuda_stand_in PRIVATE -fno-sanitize=all)
+  target_link_options(cuda_stand_in PRIVATE -fno-sanitize=all)
+  stepmeter_tests(device_tests devices)
+  target_link_libraries(device_tests PRIVATE cuda_stand_in)
+else()
+  add_test(NAME devices/cuda_rules COMMAND sh -c
+    [[echo "SKIPPED: this test needs CUDA's headers"; [ -z "$STEPMETER_TEST_NO_SKIPS" ] && exit 77]])
+  set_tests_properties(devices/cuda_rules PROPERTIES SKIP_RETURN_CODE 77)
+endif()
+
+find_package(OpenCL QUIET)
+if(OpenCL_FOUND)
+  stepmeter_program(lazy_opencl devices/lazy_opencl.cpp)
+  target_link_libraries(lazy_opencl PRIVATE OpenCL::OpenCL)
 endif()
 
 add_subdirectory(benchmarks)

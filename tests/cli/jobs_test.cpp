@@ -155,3 +155,18 @@ TEST_CASE("a sweep does not recommend a setting that aborts most of its steps") 
                "--", "sh", "-c", R"(cp "$0" "$STEPMETER_LOG")", folder / "{log}"});
   CHECK_HAS(sweep.out, "log=aborting failed: it aborted 90.0%");
 }
+
+TEST_CASE("the FLOPs that steps give are summed over the ranks") {
+  const Folder folder;
+  const Strings logs = two_ranks().rank_logs([](MadeUpRun& run) {
+    run.steps = 10;
+    run.adjust = [](stepmeter::Options& options) { options.peak_flops = 1000; };
+    run.at_end = [rank = run.rank](Rig& rig) {
+      rig.wait(1s);
+      rig.meter.step(1).flops(100 + 200 * rank);
+    };
+  });
+  const Json job = only_run(write_logs(folder, "logs", logs));
+  CHECK(job.at("flops_per_second") == 400);
+  CHECK(job.at("mfu") == 0.2);
+}

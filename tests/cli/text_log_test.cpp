@@ -94,7 +94,8 @@ TEST_CASE("a loss that is not finite is seen in any spelling") {
   for (const std::string pair : {"loss=nan", "loss: NaN", "loss = -inf", "\"loss\": NaN",
                                  "loss nan", "Loss: nan", "train_loss=inf", "loss=tensor(nan)"}) {
     CAPTURE(pair);
-    CHECK(text_run((healthy + pair).append(" ips: 100\n")).at("not_finite") == Json::array({"loss"}));
+    CHECK(text_run((healthy + pair).append(" ips: 100\n")).at("not_finite") ==
+          Json::array({"loss"}));
     CHECK(text_run((pair + '\n').append(healthy)).at("not_finite") == Json::array({"loss"}));
   }
   CHECK(text_run(healthy + "best loss: inf, loss_scale: inf\n").at("not_finite").empty());

@@ -1,6 +1,6 @@
 # Each case builds outside the checkout, as a user would. See check for what they do.
 set(cases released_api find_package subdirectory fetched git_url one_command nvcc standard_library_only
-  switches clang newest_fmt threads shared_library exit_status aarch64 windows docs)
+  only_c makefile switches clang libcxx macos newest_fmt threads shared_library exit_status aarch64 windows docs)
 if(STEPMETER_INSTALL AND STEPMETER_BUILD_CLI)
   list(APPEND cases archive)
 endif()
@@ -11,6 +11,6 @@ foreach(case ${cases})
 endforeach()
 
 # Never built here: the target gives clang-tidy a compile command for these files.
-add_library(consumer_sources OBJECT EXCLUDE_FROM_ALL exits.cpp loop.cpp main.cpp plugin_host.cpp portable.cpp
+add_library(consumer_sources OBJECT EXCLUDE_FROM_ALL exits.cpp loop.c loop.cpp main.cpp plugin_host.cpp portable.cpp
   released_api.cpp)
 stepmeter_own_target(consumer_sources)

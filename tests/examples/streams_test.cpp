@@ -27,3 +27,13 @@ TEST_CASE("on PoCL, small kernels are found too small, and large ones overlap") 
     CHECK_LACKS(large.at("findings").dump(), "workload_too_small");
   }
 }
+
+TEST_CASE("on Oclgrind, which submits lazily, a read is no part of the span before it") {
+  if (missing(!program("lazy_opencl").empty() && !on_path("oclgrind").empty(), "Oclgrind")) return;
+  const Outcome outcome = run({"oclgrind", program("lazy_opencl")},
+                              {{"STEPMETER_LOG", "-"}, {"ASAN_OPTIONS", "detect_leaks=0"}});
+  REQUIRE_MESSAGE(outcome.code == 0, outcome.err);
+  const Json device = records_of(outcome.out, "summary").at(0).at("device");
+  CHECK(device.at("spans").at("copy").at("count") == 5);
+  CHECK(device.at("idle_share") > 0.5);  // With four reads inside spans it is 0.2.
+}

@@ -1,6 +1,9 @@
-# A user's project, which takes stepmeter in the way that HOW names.
+# A user's project, which takes stepmeter in the way that HOW names. With ONLY_C it knows no C++.
 cmake_minimum_required(VERSION 3.21)
-project(trainer CXX)
+project(trainer C)
+if(NOT ONLY_C)
+  enable_language(CXX)
+endif()
 
 if(HOW STREQUAL "subdirectory")
   add_subdirectory(${STEPMETER_SOURCE} stepmeter)
@@ -12,5 +15,11 @@ else()
   find_package(stepmeter 0.1 REQUIRED)
 endif()
 
-add_executable(trainer ${STEPMETER_SOURCE}/examples/quickstart/main.cpp)
-target_link_libraries(trainer PRIVATE stepmeter::stepmeter)
+add_executable(c_trainer EXCLUDE_FROM_ALL ../loop.c)
+target_link_libraries(c_trainer PRIVATE stepmeter::compiled)
+if(NOT ONLY_C)
+  add_executable(trainer ${STEPMETER_SOURCE}/examples/quickstart/main.cpp)
+  target_link_libraries(trainer PRIVATE stepmeter::stepmeter)
+  add_executable(compiled_trainer EXCLUDE_FROM_ALL ${STEPMETER_SOURCE}/examples/quickstart/main.cpp)
+  target_link_libraries(compiled_trainer PRIVATE stepmeter::compiled)
+endif()
