@@ -7,7 +7,7 @@
 #include <new>
 #include <optional>
 
-#include "stepmeter/c/open_scopes.hpp"
+#include "stepmeter/c/open_parts.hpp"
 #include "stepmeter/c/options.hpp"
 #include "stepmeter/runtime.hpp"
 #include "stepmeter/stepmeter.h"
@@ -16,50 +16,62 @@
 
 /// Owns an engine, and what a C++ program would keep in its scope objects.
 struct stepmeter_meter {
-  using Kind = stepmeter::detail::OpenScopes::Kind;
+  using Kind = stepmeter::detail::OpenParts::Kind;
   using Ticket = stepmeter::detail::Ticket;
 
   STEPMETER_HOT void begin_step(std::int64_t samples, bool tick) noexcept {
-    const bool records = engine->begin_step(samples, tick);
-    step_number = records ? engine->number() : 0;
-    logs = records && engine->closes_interval();
-    if (records) scopes.drop_steps();
-    scopes.push({Kind::step, records, step_number});
+    if (STEPMETER_RARELY(!engine->begin_step(samples, tick))) {
+      ++idle_steps;
+      return;
+    }
+    if (STEPMETER_RARELY(in_step)) parts.end_step();  // The engine has ended it.
+    idle_steps = 0;
+    in_step = true;
+    logs = engine->closes_interval();
+    step_number = engine->number();
+  }
+
+  STEPMETER_HOT void end_step() noexcept {
+    if (STEPMETER_RARELY(idle_steps > 0)) {
+      --idle_steps;
+    } else if (STEPMETER_RARELY(!in_step)) {
+      engine->misuse("stepmeter_step_end was called with no step open");
+    } else {
+      in_step = false;
+      parts.end_step();
+      engine->end_step(step_number);
+    }
   }
 
   template <class Begin>
   STEPMETER_HOT void begin_part(Kind kind, Begin begin) noexcept {
-    if (STEPMETER_RARELY(!scopes.has_room()))
-      engine->misuse("over 256 scopes are open, and further ones record nothing. End each one");
-    const Ticket ticket = scopes.has_room() ? begin() : 0;
-    scopes.push({kind, ticket != 0, ticket});
+    if (STEPMETER_RARELY(!parts.has_room()))
+      engine->misuse("over 256 phases are open, and further ones record nothing. End each one");
+    parts.push(kind, parts.has_room() ? begin() : 0);
   }
 
-  STEPMETER_HOT void end(Kind kind, const char* misuse) noexcept {
-    const auto* scope = scopes.pop(kind);
-    if (STEPMETER_RARELY(scope == nullptr)) return engine->misuse(misuse);
-    if (!scope->records) return;
-    if (kind == Kind::step) return engine->end_step(scope->ticket);
-    engine->end_part(scope->ticket);
+  STEPMETER_HOT void end_part(Kind kind, const char* misuse) noexcept {
+    const std::optional<Ticket> ticket = parts.pop(kind);
+    if (STEPMETER_RARELY(!ticket)) return engine->misuse(misuse);
+    if (*ticket != 0) engine->end_part(*ticket);
   }
 
-  /// The ticket of the open step; null if there is none, or it records nothing.
-  const Ticket* open_step() const noexcept {
-    const auto* step = scopes.innermost(Kind::step);
-    if (step == nullptr) {
+  /// Whether a step is open that records. With none open at all, it warns.
+  [[nodiscard]] bool records_step() const noexcept {
+    if (!in_step && idle_steps == 0) {
       engine->misuse(
           "a metric, count or other figure of a step was given outside any step, and is left out. "
           "Give it before stepmeter_step_end");
     }
-    return step != nullptr && step->records ? &step->ticket : nullptr;
+    return in_step && idle_steps == 0;
   }
 
   static const char* name_or_default(const char* name) noexcept {
     return name != nullptr ? name : "unnamed";
   }
 
-  static stepmeter_meter* open(const stepmeter_options* given,
-                               const stepmeter::detail::Build& build) {
+  static stepmeter_meter* open(const stepmeter_options* given, stepmeter::detail::Build build) {
+    build.scopes_unwind = false;
     const stepmeter_options complete = stepmeter::detail::complete_c_options(given);
     const char* problem = given != nullptr && given->size == 0
                               ? "the options are ignored. Start from stepmeter_default_options()"
@@ -93,11 +105,13 @@ struct stepmeter_meter {
 
   stepmeter::detail::Engine* engine = nullptr;
   std::int64_t step_number = 0;
+  std::int64_t idle_steps = 0;  ///< Open steps that record nothing, such as those in a pause.
+  bool in_step = false;
   bool logs = false;
   bool in_sync = false;
   std::int64_t open_pauses = 0;  ///< They need not nest with steps, and only the outermost records.
   Ticket pause = 0;
-  stepmeter::detail::OpenScopes scopes;
+  stepmeter::detail::OpenParts parts;
 };
 
 void stepmeter_options_init(stepmeter_options* options, size_t size) {
@@ -136,8 +150,7 @@ void stepmeter_step_begin(stepmeter_meter* meter, int64_t samples) {
 }
 
 void stepmeter_step_end(stepmeter_meter* meter) {
-  if (meter != nullptr)
-    meter->end(stepmeter_meter::Kind::step, "stepmeter_step_end was called with no step open");
+  if (meter != nullptr) meter->end_step();
 }
 
 void stepmeter_tick(stepmeter_meter* meter, int64_t samples) {
@@ -150,37 +163,35 @@ void stepmeter_tick_begin(stepmeter_meter* meter, int64_t samples) {
 }
 
 void stepmeter_add(stepmeter_meter* meter, int64_t samples) {
-  if (meter == nullptr) return;
-  if (const auto* step = meter->open_step()) meter->engine->add(*step, samples);
+  if (meter != nullptr && meter->records_step()) meter->engine->add(meter->step_number, samples);
 }
 
 void stepmeter_count(stepmeter_meter* meter, const char* name, double amount) {
-  if (meter == nullptr) return;
-  if (const auto* step = meter->open_step())
-    meter->engine->count(*step, stepmeter_meter::name_or_default(name), amount);
+  if (meter != nullptr && meter->records_step())
+    meter->engine->count(meter->step_number, stepmeter_meter::name_or_default(name), amount);
 }
 
 void stepmeter_flops(stepmeter_meter* meter, double amount) {
-  if (meter == nullptr) return;
-  if (const auto* step = meter->open_step()) meter->engine->flops(*step, amount);
+  if (meter != nullptr && meter->records_step()) meter->engine->flops(meter->step_number, amount);
 }
 
 void stepmeter_metric(stepmeter_meter* meter, const char* name, double value) {
   if (meter == nullptr) return;
   name = stepmeter_meter::name_or_default(name);
   if (meter->open_pauses > 0) return meter->engine->pause_metric(meter->pause, name, value);
-  if (const auto* step = meter->open_step()) meter->engine->metric(*step, name, value);
+  if (meter->records_step()) meter->engine->metric(meter->step_number, name, value);
 }
 
 void stepmeter_discard(stepmeter_meter* meter) {
-  if (meter == nullptr) return;
-  if (const auto* step = meter->open_step()) meter->engine->discard(*step);
+  if (meter != nullptr && meter->records_step()) meter->engine->discard(meter->step_number);
 }
 
-int stepmeter_logs(const stepmeter_meter* meter) { return meter != nullptr && meter->logs ? 1 : 0; }
+int stepmeter_logs(const stepmeter_meter* meter) {
+  return meter != nullptr && meter->idle_steps == 0 && meter->logs ? 1 : 0;
+}
 
 int64_t stepmeter_step_number(const stepmeter_meter* meter) {
-  return meter != nullptr ? meter->step_number : 0;
+  return meter != nullptr && meter->idle_steps == 0 ? meter->step_number : 0;
 }
 
 void stepmeter_phase_begin(stepmeter_meter* meter, const char* name) {
@@ -192,7 +203,8 @@ void stepmeter_phase_begin(stepmeter_meter* meter, const char* name) {
 
 void stepmeter_phase_end(stepmeter_meter* meter) {
   if (meter != nullptr)
-    meter->end(stepmeter_meter::Kind::phase, "stepmeter_phase_end was called with no phase open");
+    meter->end_part(stepmeter_meter::Kind::phase,
+                    "stepmeter_phase_end was called with no phase open");
 }
 
 void stepmeter_transfer_begin(stepmeter_meter* meter, const char* name, int64_t bytes) {
@@ -204,8 +216,8 @@ void stepmeter_transfer_begin(stepmeter_meter* meter, const char* name, int64_t 
 
 void stepmeter_transfer_end(stepmeter_meter* meter) {
   if (meter != nullptr)
-    meter->end(stepmeter_meter::Kind::phase,
-               "stepmeter_transfer_end was called with no transfer open");
+    meter->end_part(stepmeter_meter::Kind::phase,
+                    "stepmeter_transfer_end was called with no transfer open");
 }
 
 void stepmeter_reading_begin(stepmeter_meter* meter) {
@@ -215,8 +227,8 @@ void stepmeter_reading_begin(stepmeter_meter* meter) {
 
 void stepmeter_reading_end(stepmeter_meter* meter) {
   if (meter != nullptr)
-    meter->end(stepmeter_meter::Kind::reading,
-               "stepmeter_reading_end was called with no reading open");
+    meter->end_part(stepmeter_meter::Kind::reading,
+                    "stepmeter_reading_end was called with no reading open");
 }
 
 void stepmeter_pause_begin(stepmeter_meter* meter, const char* name) {

@@ -39,6 +39,15 @@ using PhaseTable = NameTable<Revocable<PhaseTotal>>;
 
 /// What one step has gathered by its end, apart from what it has given a name.
 struct StepWork {
+  /// Field by field: a copy of the whole would wait for its own stores.
+  STEPMETER_HOT void begin(std::int64_t first_samples, bool is_tick, int in_flight) noexcept {
+    samples = first_samples;
+    flops.reset();
+    exceptions = in_flight;
+    tick = is_tick;
+    discarded = false;
+  }
+
   std::int64_t samples = 0;
   std::int64_t reader_ns = 0;
   std::optional<double> flops;

@@ -23,8 +23,10 @@ namespace detail {
 /// step or finished, and a pause may be open in either of the first two.
 class TimingEngine final : public Engine {
  public:
-  STEPMETER_COLD TimingEngine(Run run, Schedule schedule, Clock clock, Callbacks callbacks)
+  STEPMETER_COLD TimingEngine(Run run, Schedule schedule, Clock clock, Callbacks callbacks,
+                              bool scopes_unwind)
       : Engine(run.options.first_step, schedule.last()),
+        scopes_unwind_(scopes_unwind),
         ledger_(clock),
         callbacks_(std::move(callbacks)),
         records_(run.options, schedule.last(), callbacks_),
@@ -187,7 +189,7 @@ class TimingEngine final : public Engine {
     ++number_;
     state_ = State::in_step;
     unsynced_ = true;
-    step_ = {samples, 0, std::nullopt, std::uncaught_exceptions(), tick, false};
+    step_.begin(samples, tick, scopes_unwind_ ? std::uncaught_exceptions() : 0);
     step_.reader_ns = ledger_.unclaimed(ledger_.stamp_running());
     if (STEPMETER_RARELY(ranges_.active())) ranges_.begin_step();
     return true;
@@ -216,7 +218,7 @@ class TimingEngine final : public Engine {
   }
   [[nodiscard]] bool past_last_step() const noexcept { return state_ != State::in_step && done(); }
   [[nodiscard]] bool unwinding() const noexcept {
-    return std::uncaught_exceptions() > step_.exceptions;
+    return scopes_unwind_ && std::uncaught_exceptions() > step_.exceptions;
   }
   /// The open step, or else the next.
   [[nodiscard]] std::int64_t current_step() const noexcept {
@@ -383,6 +385,7 @@ class TimingEngine final : public Engine {
   State state_ = State::between_steps;
   bool next_step_is_special_ = true;  ///< It is the first, follows `epoch()`, or is one too many.
   bool unsynced_ = false;             ///< A step has been open since `sync` was last called.
+  bool scopes_unwind_;                ///< Whether an exception can end a step.
   StepWork step_;                     ///< The open step, or else the last.
   std::optional<OpenPause> pause_;
   TimeLedger ledger_;

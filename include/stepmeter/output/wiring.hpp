@@ -26,6 +26,7 @@ struct Build {
   std::shared_ptr<Profiler> (*make_nvtx)();  ///< Null without NVTX.
   const char* compiler;
   std::optional<bool> optimised;
+  bool scopes_unwind = true;  ///< False for C, where no exception ends a step.
 };
 
 template <class Interface>
@@ -152,7 +153,8 @@ STEPMETER_COLD inline Engine* start_engine(Options&& asked, const Build& build) 
   stamp_run(run);
   if (profiles && !options.trace_path.empty()) wire_trace(options, run, callbacks);
   return new TimingEngine(std::move(run), std::move(schedule),
-                          Clock(options.clock, counter != nullptr), std::move(callbacks));
+                          Clock(options.clock, counter != nullptr), std::move(callbacks),
+                          build.scopes_unwind);
 }
 
 }  // namespace detail
