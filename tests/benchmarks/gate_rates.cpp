@@ -15,4 +15,11 @@ int main() {
                   100 * slower[Verdict::regression], 100 * slower[Verdict::inconclusive]);
     }
   }
+  const double false_alarms = test::simulate_gate(5, 0.02, 0, 10'000)[Verdict::regression];
+  const double found = test::simulate_gate(5, 0.02, 0.10, 10'000)[Verdict::regression];
+  std::printf(
+      "at 2%% noise and 5 runs: %.2f%% false regressions (target 1%%), %.2f%% found (target "
+      "99%%)\n",
+      100 * false_alarms, 100 * found);
+  return false_alarms <= 0.01 && found >= 0.99 ? 0 : 1;
 }

@@ -65,8 +65,8 @@ inline void settings(std::string_view bytes) {
     if (index < values.size()) environment.variables.emplace(name, values[index]);
   }
   Warnings warnings;
-  const Settings settings = read_settings({}, environment, warnings);
-  const stepmeter::Options& options = settings.options;
+  stepmeter::Options options;
+  const Settings settings = settle(options, environment, warnings);
   require(options.rank >= 0 && options.rank < options.world_size && settings.local_ranks >= 1);
   stepmeter::RunOptions in_force;
   in_force.log_every = options.log_every;

@@ -12,9 +12,8 @@ struct Settled {
   explicit Settled(const Variables& variables, const stepmeter::Options& asked = {}) {
     const stepmeter::detail::Environment environment{{variables.begin(), variables.end()}};
     stepmeter::detail::Warnings collected;
-    const auto settings = read_settings(asked, environment, collected);
-    options = settings.options;
-    launcher = settings.launcher;
+    options = asked;
+    launcher = settle(options, environment, collected).launcher;
     for (const auto& finding : collected.findings()) warnings.push_back(finding.message);
   }
 

@@ -14,7 +14,7 @@ STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
 /// The most that could overlap is the time of all streams but the busiest.
-inline std::optional<Finding> no_overlap(const DeviceTimes& device) {
+STEPMETER_COLD inline std::optional<Finding> no_overlap(const DeviceTimes& device) {
   std::int64_t sum_ns = 0;
   std::int64_t busiest_ns = 0;
   for (const std::int64_t ns : device.stream_ns) {
@@ -35,7 +35,7 @@ inline std::optional<Finding> no_overlap(const DeviceTimes& device) {
 
 /// A span between markers lasts at least as long as its enqueueing, hence the factor. A long one
 /// whose calls block is not small.
-inline std::optional<Finding> workload_too_small(const DeviceTimes& device) {
+STEPMETER_COLD inline std::optional<Finding> workload_too_small(const DeviceTimes& device) {
   SpanTotal all;
   for (const auto& entry : device.spans) {
     add_to(all.count, entry.second.count);
@@ -53,7 +53,7 @@ inline std::optional<Finding> workload_too_small(const DeviceTimes& device) {
 }
 
 /// Of the transfer that loses most to latency. Bigger blocks need several messages to merge.
-inline std::optional<Finding> small_transfers(const Summary& summary) {
+STEPMETER_COLD inline std::optional<Finding> small_transfers(const Summary& summary) {
   std::optional<Finding> worst;
   double most_lost = 0.05 * to_seconds(summary.batch_ns);
   for (const auto& [name, transfer] : summary.transfers) {

@@ -21,7 +21,8 @@ struct Course {
   ByName<std::optional<std::int64_t>> not_finite;  ///< The step by which each metric first was.
 };
 
-inline std::optional<Finding> metric_not_finite(const Summary& summary, const Course& course) {
+STEPMETER_COLD inline std::optional<Finding> metric_not_finite(const Summary& summary,
+                                                               const Course& course) {
   auto metrics = course.not_finite;
   for (const auto& [name, value] : summary.metrics) {
     if (!is_finite(value)) metrics.emplace(name, std::nullopt);
@@ -39,7 +40,8 @@ inline std::optional<Finding> metric_not_finite(const Summary& summary, const Co
 }
 
 /// Adds a finding to the summary, unless it has one of that id or the run wants quiet about it.
-inline void add_finding(Summary& summary, const RunOptions& options, Finding finding) {
+STEPMETER_COLD inline void add_finding(Summary& summary, const RunOptions& options,
+                                       Finding finding) {
   const auto same = [&](const Finding& other) { return other.id == finding.id; };
   if (lists(options.quiet, finding.id) ||
       std::any_of(summary.findings.begin(), summary.findings.end(), same))
@@ -48,7 +50,7 @@ inline void add_finding(Summary& summary, const RunOptions& options, Finding fin
 }
 
 /// `run.context` should be up to date; see `update_context`.
-inline void diagnose(const Run& run, const Course& course, Summary& summary) {
+STEPMETER_COLD inline void diagnose(const Run& run, const Course& course, Summary& summary) {
   Findings findings;
   const auto add = [&](std::optional<Finding> finding) {
     if (finding) findings.push_back(std::move(*finding));

@@ -1,9 +1,6 @@
 // Follows a run in fixed memory, and adds the findings to its summary.
 #pragma once
 
-#include <functional>
-#include <utility>
-
 #include "stepmeter/api/extensions.hpp"
 #include "stepmeter/diagnosis/diagnose.hpp"
 #include "stepmeter/diagnosis/series.hpp"
@@ -15,11 +12,9 @@ namespace detail {
 /// Owns a copy of the run, and its pace in at most 512 points.
 class DiagnosisProbe final : public Probe {
  public:
-  explicit DiagnosisProbe(std::function<void(const Finding&)> hint) : hint_(std::move(hint)) {
-    paces_.reserve();
-  }
+  explicit DiagnosisProbe(void (*hint)(const Finding&)) : hint_(hint) { paces_.reserve(); }
 
-  void on_run(Run& run) override {
+  STEPMETER_COLD void on_run(Run& run) override {
     run_ = run;
     const auto hint = threads_unset(run);
     if (hint && run.rank == 0 && !lists(run.options.quiet, hint->id)) hint_(*hint);
@@ -33,14 +28,14 @@ class DiagnosisProbe final : public Probe {
     paces_.next().merge({interval.step, work_of(interval), to_seconds(interval.batch_ns)});
   }
 
-  void on_summary(Summary& summary) override {
+  STEPMETER_COLD void on_summary(Summary& summary) override {
     update_context(run_.context, summary);
     course_.paces = paces_.points();
     diagnose(run_, course_, summary);
   }
 
  private:
-  std::function<void(const Finding&)> hint_;
+  void (*hint_)(const Finding&);
   Run run_;
   Series<Pace, 512> paces_;
   Course course_;

@@ -32,15 +32,15 @@ struct Pace {
 constexpr double least_loss_seconds = 0.05;
 
 /// Ascending.
-inline std::vector<double> sorted_costs(const std::vector<Pace>& paces, std::size_t begin,
-                                        std::size_t end) {
+STEPMETER_COLD inline std::vector<double> sorted_costs(const std::vector<Pace>& paces,
+                                                       std::size_t begin, std::size_t end) {
   std::vector<double> costs;
   for (std::size_t at = begin; at < end; ++at) costs.push_back(paces[at].cost());
   std::sort(costs.begin(), costs.end());
   return costs;
 }
 
-inline double total_seconds(const std::vector<Pace>& paces) noexcept {
+STEPMETER_COLD inline double total_seconds(const std::vector<Pace>& paces) noexcept {
   double total = 0;
   for (const Pace& pace : paces) total += pace.seconds;
   return total;
@@ -48,13 +48,14 @@ inline double total_seconds(const std::vector<Pace>& paces) noexcept {
 
 /// If each wait in `sync` outlasts a whole step on the host, the device had a backlog to work on
 /// during the reads. With a wait after every step, it had none.
-inline bool device_hides_reads(const RunOptions& options, const Figures& figures) noexcept {
+STEPMETER_COLD inline bool device_hides_reads(const RunOptions& options,
+                                              const Figures& figures) noexcept {
   const std::int64_t steps_per_wait = (std::min)(options.log_every, figures.steps);
   return steps_per_wait > 1 && figures.sync_ns > 0 &&
          figures.sync_ns >= (figures.batch_ns - figures.sync_ns) / steps_per_wait;
 }
 
-inline std::optional<Finding> reader_bound(const Run& run, const Figures& figures) {
+STEPMETER_COLD inline std::optional<Finding> reader_bound(const Run& run, const Figures& figures) {
   if (!figures.reader_cost || !figures.batch_cost) return std::nullopt;
   const double share = ratio(*figures.reader_cost, *figures.batch_cost).value_or(0);
   if (share <= 0.3 + 1e-9 || device_hides_reads(run.options, figures)) return std::nullopt;
@@ -72,7 +73,7 @@ inline std::optional<Finding> reader_bound(const Run& run, const Figures& figure
 }
 
 /// A discarded step at each epoch's end is healthy: even where there are many, they are short.
-inline std::optional<Finding> aborted_steps(const Summary& summary) {
+STEPMETER_COLD inline std::optional<Finding> aborted_steps(const Summary& summary) {
   const auto share_of = [](std::int64_t aborted, std::int64_t measured) {
     return ratio(aborted, static_cast<double>(aborted) + static_cast<double>(measured)).value_or(0);
   };
@@ -93,7 +94,7 @@ struct SlowSteps {
   double lost_seconds = 0;
 };
 
-inline SlowSteps slow_steps(const Summary& summary) noexcept {
+STEPMETER_COLD inline SlowSteps slow_steps(const Summary& summary) noexcept {
   SlowSteps slow;
   const double median = summary.batch_quantiles.p50.value_or(0);
   for (const Bucket& bucket : summary.batch_histogram) {
@@ -104,7 +105,7 @@ inline SlowSteps slow_steps(const Summary& summary) noexcept {
   return slow;
 }
 
-inline std::optional<Finding> stalls(const Summary& summary) {
+STEPMETER_COLD inline std::optional<Finding> stalls(const Summary& summary) {
   const SlowSteps slow = slow_steps(summary);
   const auto share = ratio(slow.lost_seconds, to_seconds(summary.batch_ns));
   const std::int64_t few = summary.steps / (summary.quantiles_of == "step" ? 10 : 5);
@@ -122,8 +123,9 @@ inline std::optional<Finding> stalls(const Summary& summary) {
                              seconds_text(summary.batch_quantiles.max), by_step ? "" : " a step")};
 }
 
-inline std::optional<Finding> warmup_too_short(const RunOptions& options, const Summary& summary,
-                                               const std::vector<Pace>& paces) {
+STEPMETER_COLD inline std::optional<Finding> warmup_too_short(const RunOptions& options,
+                                                              const Summary& summary,
+                                                              const std::vector<Pace>& paces) {
   if (paces.size() < 3 || summary.steps == 0) return std::nullopt;
   const std::vector<double> costs = sorted_costs(paces, paces.size() / 2, paces.size());
   const double usual = costs[costs.size() / 2];
@@ -151,7 +153,7 @@ inline std::optional<Finding> warmup_too_short(const RunOptions& options, const 
 }
 
 /// Medians ignore stalls. A short run must lose more, as a neighbour can slow all of its end.
-inline std::optional<Finding> slowing_down(const std::vector<Pace>& paces) {
+STEPMETER_COLD inline std::optional<Finding> slowing_down(const std::vector<Pace>& paces) {
   const std::size_t quarter = paces.size() / 4;
   const double seconds = total_seconds(paces);
   if (quarter < 2 || seconds < 1) return std::nullopt;

@@ -21,7 +21,7 @@ struct RankView {
 
 /// Seconds per step that a rank did not spend waiting for others: in a transfer, or in a step
 /// while another paused for longer.
-inline double own_cost(const Summary& summary, std::int64_t longest_paused_ns) {
+STEPMETER_COLD inline double own_cost(const Summary& summary, std::int64_t longest_paused_ns) {
   std::int64_t transfer_ns = 0;
   for (const auto& [name, transfer] : summary.transfers) {
     if (!is_nested(summary.transfers, name)) add_to(transfer_ns, transfer.ns);
@@ -48,7 +48,7 @@ struct Outlier {
 };
 
 /// In lockstep every rank has the same batch_cost, so only its parts can tell.
-inline std::optional<Finding> straggler(const std::vector<RankView>& ranks) {
+STEPMETER_COLD inline std::optional<Finding> straggler(const std::vector<RankView>& ranks) {
   if (ranks.size() < 2) return std::nullopt;
   std::int64_t longest_paused_ns = 0;
   for (const RankView& rank : ranks)

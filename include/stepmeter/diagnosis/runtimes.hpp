@@ -13,13 +13,13 @@ STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
 /// `libgomp` from `/lib/libgomp.so.1`, and from a wheel's `libgomp-a34b3233.so.1`.
-inline std::string_view library_stem(std::string_view path) noexcept {
+STEPMETER_COLD inline std::string_view library_stem(std::string_view path) noexcept {
   path.remove_prefix(path.rfind('/') + 1);
   return path.substr(0, path.find_first_of(".-"));
 }
 
 /// Empty for any other library.
-inline std::string_view openmp_name(std::string_view path) noexcept {
+STEPMETER_COLD inline std::string_view openmp_name(std::string_view path) noexcept {
   const std::string_view stem = library_stem(path);
   if (stem == "libgomp") return "GNU";
   if (stem == "libomp") return "LLVM";
@@ -28,7 +28,7 @@ inline std::string_view openmp_name(std::string_view path) noexcept {
 }
 
 /// Empty for any other library.
-inline std::string_view blas_name(std::string_view path) noexcept {
+STEPMETER_COLD inline std::string_view blas_name(std::string_view path) noexcept {
   const std::string_view stem = library_stem(path);
   if (contains(stem, "openblas") || (stem == "libblas" && contains(path, "/openblas")))
     return "OpenBLAS";
@@ -39,15 +39,15 @@ inline std::string_view blas_name(std::string_view path) noexcept {
   return stem == "libblas" ? "generic" : "";
 }
 
-inline bool is_tensorflow(std::string_view path) noexcept {
+STEPMETER_COLD inline bool is_tensorflow(std::string_view path) noexcept {
   return starts_with(library_stem(path), "libtensorflow");
 }
 
-inline bool is_runtime(std::string_view path) noexcept {
+STEPMETER_COLD inline bool is_runtime(std::string_view path) noexcept {
   return !openmp_name(path).empty() || !blas_name(path).empty() || is_tensorflow(path);
 }
 
-inline void set_libraries(Context& context, std::vector<std::string> libraries) {
+STEPMETER_COLD inline void set_libraries(Context& context, std::vector<std::string> libraries) {
   context.libraries = std::move(libraries);
   context.blas.clear();
   context.openmp.clear();
@@ -59,7 +59,7 @@ inline void set_libraries(Context& context, std::vector<std::string> libraries) 
 }
 
 /// Takes in what was seen at `finish`.
-inline void update_context(Context& context, const Summary& summary) {
+STEPMETER_COLD inline void update_context(Context& context, const Summary& summary) {
   if (!summary.resources) return;
   if (summary.resources->usable_cpus) context.usable_cpus = summary.resources->usable_cpus;
   if (!summary.resources->libraries.empty()) set_libraries(context, summary.resources->libraries);

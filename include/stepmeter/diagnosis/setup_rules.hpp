@@ -17,19 +17,20 @@ namespace detail {
 using Findings = std::vector<Finding>;
 
 /// For nested teams, as in `4,2`, the outermost.
-inline std::optional<std::int64_t> thread_setting(const Context& context, std::string_view name) {
+STEPMETER_COLD inline std::optional<std::int64_t> thread_setting(const Context& context,
+                                                                 std::string_view name) {
   const auto found = context.environment.find(name);
   if (found == context.environment.end()) return std::nullopt;
   return parse_integer(split(found->second, ',').front(), 1);
 }
 
-inline bool loads(const Context& context, std::string_view part_of_path) {
+STEPMETER_COLD inline bool loads(const Context& context, std::string_view part_of_path) {
   return std::any_of(context.libraries.begin(), context.libraries.end(),
                      [&](const std::string& path) { return contains(path, part_of_path); });
 }
 
 /// The variables that size the loaded runtimes' pools; none if no threaded runtime is loaded.
-inline std::vector<std::string> thread_count_variables(const Context& context) {
+STEPMETER_COLD inline std::vector<std::string> thread_count_variables(const Context& context) {
   std::vector<std::string> names;
   if (lists(context.blas, "MKL") && !loads(context, "libmkl_sequential"))
     names.emplace_back("MKL_NUM_THREADS");
@@ -44,7 +45,7 @@ inline std::vector<std::string> thread_count_variables(const Context& context) {
   return names;
 }
 
-inline std::string cpus_text(const Context& context) {
+STEPMETER_COLD inline std::string cpus_text(const Context& context) {
   const double cpus = context.usable_cpus.value_or(0);
   std::string text = fmt::format("{:.4g} usable {}", cpus, cpus > 1 ? "CPUs" : "CPU");
   if (context.cpu_quota) text += fmt::format(", under a quota of {:.4g}", *context.cpu_quota);
@@ -53,12 +54,12 @@ inline std::string cpus_text(const Context& context) {
   return text;
 }
 
-inline double whole_cpus(const Context& context) {
+STEPMETER_COLD inline double whole_cpus(const Context& context) {
   return (std::max)(1.0, std::floor(context.usable_cpus.value_or(1)));
 }
 
 /// A hint for the start of a run, and no part of its summary.
-inline std::optional<Finding> threads_unset(const Run& run) {
+STEPMETER_COLD inline std::optional<Finding> threads_unset(const Run& run) {
   const Context& context = run.context;
   if (run.options.device != "cpu" && context.local_ranks <= 1) return std::nullopt;
   const std::vector<std::string> names = thread_count_variables(context);
@@ -84,7 +85,7 @@ inline std::optional<Finding> threads_unset(const Run& run) {
 }
 
 /// A program may override the variables, so they count only as far as its threads bear them out.
-inline std::int64_t compute_threads(const Context& context, const Resources& used) {
+STEPMETER_COLD inline std::int64_t compute_threads(const Context& context, const Resources& used) {
   const std::vector<std::string> names = thread_count_variables(context);
   std::int64_t asked = 0;
   for (const std::string& name : names)
@@ -102,7 +103,8 @@ inline std::int64_t compute_threads(const Context& context, const Resources& use
 }
 
 /// Throttling and too many threads also make threads wait, so other work is blamed last.
-inline void check_cpus(Findings& findings, const Context& context, const Resources& used) {
+STEPMETER_COLD inline void check_cpus(Findings& findings, const Context& context,
+                                      const Resources& used) {
   constexpr std::int64_t long_enough_ns = 500'000'000;
   const std::size_t before = findings.size();
   const std::int64_t threads = compute_threads(context, used);
@@ -143,7 +145,7 @@ inline void check_cpus(Findings& findings, const Context& context, const Resourc
   }
 }
 
-inline void check_libraries(Findings& findings, const Context& context) {
+STEPMETER_COLD inline void check_libraries(Findings& findings, const Context& context) {
   std::vector<std::string> files;
   for (const std::string& path : context.libraries) {
     if (!openmp_name(path).empty()) files.push_back(path);
@@ -158,7 +160,7 @@ inline void check_libraries(Findings& findings, const Context& context) {
                    mkl ? "Try MKL_THREADING_LAYER=GNU" : "Try linking everything to one of them")});
 }
 
-inline void check_build(Findings& findings, const Context& context) {
+STEPMETER_COLD inline void check_build(Findings& findings, const Context& context) {
   if (context.optimised != false) return;
   findings.push_back(
       {"unoptimised_build",

@@ -26,18 +26,18 @@ class Warnings {
   }
 
   /// One warning for each `subject`: a variable, an option, a path or a callback.
-  void bad_setting(std::string_view subject, std::string_view problem) {
+  STEPMETER_COLD void bad_setting(std::string_view subject, std::string_view problem) {
     if (has(subject)) return;
     add(subject, {"bad_setting", std::string(subject) + ": " + std::string(problem)});
   }
 
   /// One warning for each meter.
-  void misuse(std::string_view message) {
+  STEPMETER_COLD void misuse(std::string_view message) {
     if (!has(misuse_subject)) add(misuse_subject, {"misuse", std::string(message)});
   }
 
   /// Apart from other misuse, which must not hide that data is being dropped.
-  void too_many_names() {
+  STEPMETER_COLD void too_many_names() {
     if (has(names_subject)) return;
     add(names_subject, {"misuse",
                         "more than 1024 names of one kind; further ones are not recorded. Keep "
@@ -45,7 +45,7 @@ class Warnings {
   }
 
   /// For findings from elsewhere, such as the program's own probes.
-  void drop_quiet(std::vector<Finding>& findings) const {
+  STEPMETER_COLD void drop_quiet(std::vector<Finding>& findings) const {
     const auto quiet = [this](const Finding& finding) { return lists(quiet_, finding.id); };
     findings.erase(std::remove_if(findings.begin(), findings.end(), quiet), findings.end());
   }
@@ -60,12 +60,12 @@ class Warnings {
     return subjects_.find(subject) != subjects_.end();
   }
 
-  void add(std::string_view subject, Finding finding) {
+  STEPMETER_COLD void add(std::string_view subject, Finding finding) {
     subjects_.emplace(subject);
     keep(std::move(finding));
   }
 
-  void keep(Finding finding) {
+  STEPMETER_COLD void keep(Finding finding) {
     if (lists(quiet_, finding.id)) return;
     findings_.push_back(std::move(finding));
     if (print_) print_(findings_.back());

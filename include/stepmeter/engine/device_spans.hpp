@@ -76,7 +76,7 @@ class DeviceSpans {
     oldest_ = next_;
   }
 
-  [[nodiscard]] std::optional<DeviceTimes> times(std::int64_t batch_ns) const {
+  [[nodiscard]] STEPMETER_COLD std::optional<DeviceTimes> times(std::int64_t batch_ns) const {
     if (ring_.empty()) return std::nullopt;
     DeviceTimes times = times_;
     for (const auto& entry : names_.entries()) {

@@ -3,8 +3,9 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 
-#include "stepmeter/api/version.hpp"
+#include "stepmeter/engine/time_ledger.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
@@ -26,7 +27,22 @@ class Epochs {
     return step >= first_step_ ? current_ : earlier_;
   }
 
+  /// For the time before a new epoch, which is no step's.
+  void note_left_out(std::int64_t ns) noexcept { left_out_ns_ = ns; }
+
+  /// For the next step. A callback that calls `epoch()` and then `tick()` leaves it no time at all.
+  bool robs_next_step(bool tick, TimeLedger& ledger) noexcept {
+    constexpr std::int64_t at_once_ns = 5'000;
+    return std::exchange(left_out_ns_, 0) >= 100 * at_once_ns && tick &&
+           ledger.unclaimed(ledger.stamp()) <= at_once_ns;
+  }
+
+  static constexpr const char* tick_misuse =
+      "tick() came straight after epoch(), which booked that step's work as outside, so the rate "
+      "is too high. In a callback, write: auto step = meter.tick(n); meter.epoch(e);";
+
  private:
+  std::int64_t left_out_ns_ = 0;
   std::optional<std::int64_t> current_;
   std::optional<std::int64_t> earlier_;
   std::int64_t first_step_ = 0;

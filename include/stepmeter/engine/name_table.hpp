@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <deque>
+#include <list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -44,18 +44,18 @@ STEPMETER_HOT inline std::uint64_t hash_name(std::string_view name) noexcept {
   return (hash ^ (hash >> 32U)) * odd;
 }
 
-/// Names form a tree: `inner` under `outer` is the same entry as `outer/inner` at the top.
-template <class Value>
-class NameTable {
- public:
-  struct Entry {
-    Value value{};
-    std::uint64_t salt = 0;  ///< Spreads this entry's children over the slots.
-    std::string path;
-  };
+/// What the index knows of an entry.
+struct Named {
+  std::uint64_t salt = 0;  ///< Spreads this entry's children over the slots.
+  std::string path;
+};
 
-  [[nodiscard]] STEPMETER_HOT Entry* find(std::string_view name,
-                                          const Entry* parent = nullptr) const noexcept {
+/// A hash table of entries that its owner keeps. Names form a tree: `inner` under `outer` is the
+/// same entry as `outer/inner` at the top. It is no template, so that it is compiled only once.
+class NameIndex {
+ public:
+  [[nodiscard]] STEPMETER_HOT Named* find(std::string_view name,
+                                          const Named* parent) const noexcept {
     for (std::size_t at = first_slot(name, parent);; ++at) {
       const Slot& slot = slots_[at & mask_];
       if (STEPMETER_RARELY(slot.entry == nullptr)) return nullptr;
@@ -63,14 +63,17 @@ class NameTable {
     }
   }
 
-  /// For a name that `find` lacks. Returns null when the table is full.
-  Entry* add(std::string_view name, const Entry* parent = nullptr) {
+  /// For a name that `find` lacks. `make(owner)` gives a new entry, or null if there is no room.
+  STEPMETER_RARE Named* add(std::string_view name, const Named* parent, Named* (*make)(void*),
+                            void* owner) {
     std::string path = parent != nullptr ? parent->path + '/' : std::string();
     path += name;
-    Entry* entry = find(path);
+    Named* entry = find(path, nullptr);
     if (entry == nullptr) {
-      if (entries_.size() >= max_names) return nullptr;
-      entry = &entries_.emplace_back(Entry{{}, hash_name(path), std::move(path)});
+      entry = make(owner);
+      if (entry == nullptr) return nullptr;
+      entry->salt = hash_name(path);
+      entry->path = std::move(path);
       insert({entry, nullptr, entry->path});
     }
     if (parent != nullptr) {
@@ -79,18 +82,14 @@ class NameTable {
     return entry;
   }
 
-  /// In order of first use. Entries never move.
-  std::deque<Entry>& entries() noexcept { return entries_; }
-  [[nodiscard]] const std::deque<Entry>& entries() const noexcept { return entries_; }
-
  private:
   struct Slot {
-    Entry* entry = nullptr;
-    const Entry* parent = nullptr;
+    Named* entry = nullptr;
+    const Named* parent = nullptr;
     std::string_view name;
   };
 
-  STEPMETER_HOT static std::size_t first_slot(std::string_view name, const Entry* parent) noexcept {
+  STEPMETER_HOT static std::size_t first_slot(std::string_view name, const Named* parent) noexcept {
     return static_cast<std::size_t>((hash_name(name) + (parent != nullptr ? parent->salt : 0)) >>
                                     40U);
   }
@@ -116,7 +115,37 @@ class NameTable {
   std::vector<Slot> slots_ = std::vector<Slot>(16);
   std::size_t mask_ = 15;
   std::size_t used_ = 0;
-  std::deque<Entry> entries_;
+};
+
+/// Owns a value for each of up to `max_names` names. Entries never move.
+template <class Value>
+class NameTable {
+ public:
+  struct Entry : Named {
+    Value value{};
+  };
+
+  [[nodiscard]] STEPMETER_HOT Entry* find(std::string_view name,
+                                          const Entry* parent = nullptr) const noexcept {
+    return static_cast<Entry*>(index_.find(name, parent));
+  }
+
+  /// For a name that `find` lacks. Returns null when the table is full.
+  Entry* add(std::string_view name, const Entry* parent = nullptr) {
+    const auto make = [](void* owner) -> Named* {
+      auto& entries = *static_cast<std::list<Entry>*>(owner);
+      return entries.size() < max_names ? &entries.emplace_back() : nullptr;
+    };
+    return static_cast<Entry*>(index_.add(name, parent, make, &entries_));
+  }
+
+  /// In order of first use.
+  std::list<Entry>& entries() noexcept { return entries_; }
+  [[nodiscard]] const std::list<Entry>& entries() const noexcept { return entries_; }
+
+ private:
+  NameIndex index_;
+  std::list<Entry> entries_;
 };
 
 }  // namespace detail

@@ -28,7 +28,7 @@ class RecordBuilder {
   using PauseEntry = NameTable<PauseSums>::Entry;
 
   /// `last_step` is the one after which the run is stopped.
-  RecordBuilder(RunOptions options, std::int64_t last_step, Callbacks& callbacks)
+  STEPMETER_COLD RecordBuilder(RunOptions options, std::int64_t last_step, Callbacks& callbacks)
       : options_(std::move(options)), callbacks_(callbacks), time_left_(options_, last_step) {
     if (options_.sync) summary_.quantiles_of = "interval";
     summary_.paused_amid_steps_ns = 0;
@@ -179,7 +179,7 @@ class RecordBuilder {
     }
   }
 
-  void add_pause_to_summary(const PauseEntry& pause) {
+  STEPMETER_COLD void add_pause_to_summary(const PauseEntry& pause) {
     summary_.pauses[pause.path] = pause.value.total();
     for (const auto& [name, metric] : pause.value.metrics) {
       if (metric.ever_not_finite) not_finite_.insert(pause.path + '/' + name);

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <exception>
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -23,18 +24,18 @@ namespace detail {
 /// step or finished, and a pause may be open in either of the first two.
 class TimingEngine final : public Engine {
  public:
-  STEPMETER_COLD TimingEngine(Run run, Schedule schedule, Clock clock, Callbacks callbacks,
-                              bool scopes_unwind)
-      : Engine(run.options.first_step, schedule.last()),
+  STEPMETER_COLD TimingEngine(std::unique_ptr<Run> run, Schedule&& schedule, Clock clock,
+                              Callbacks&& callbacks, bool scopes_unwind)
+      : Engine(run->options.first_step, schedule.last()),
         scopes_unwind_(scopes_unwind),
         ledger_(clock),
         callbacks_(std::move(callbacks)),
-        records_(run.options, schedule.last(), callbacks_),
+        records_(run->options, schedule.last(), callbacks_),
         schedule_(std::move(schedule)),
         run_(std::move(run)) {
     ranges_.reserve(phases_.capacity());
     ledger_.start();
-    callbacks_.publish(run_);
+    callbacks_.publish(*run_);
     begin_interval();
   }
 
@@ -133,7 +134,7 @@ class TimingEngine final : public Engine {
 
   void epoch(std::int64_t number) noexcept override {
     if (!available() || !epochs_.set(number, current_step()) || state_ == State::in_step) return;
-    left_out_ns_ = leave_loop();
+    epochs_.note_left_out(leave_loop());
     next_step_is_special_ = true;
   }
 
@@ -234,8 +235,7 @@ class TimingEngine final : public Engine {
           "and use meter.reading() for micro-batches");
       end_open_step();
     }
-    if (tick) check_tick_after_epoch();
-    left_out_ns_ = 0;
+    if (epochs_.robs_next_step(tick, ledger_)) misuse(Epochs::tick_misuse);
     if (number_ < schedule_.first())
       callbacks_.external(Callbacks::own_work, [&] { exit_watch_.renew(); });
     next_step_is_special_ = done();
@@ -243,15 +243,6 @@ class TimingEngine final : public Engine {
     if (callbacks_.fork_watch.forked()) return false;
     close();
     std::exit(0);  // NOLINT(concurrency-mt-unsafe): the program asked to be stopped.
-  }
-
-  /// A callback that calls `epoch()` and then `tick()` leaves that step no time at all.
-  void check_tick_after_epoch() noexcept {
-    constexpr std::int64_t at_once_ns = 5'000;
-    if (left_out_ns_ < 100 * at_once_ns || ledger_.unclaimed(ledger_.stamp()) > at_once_ns) return;
-    misuse(
-        "tick() came straight after epoch(), which booked that step's work as outside, so the rate "
-        "is too high. In a callback, write: auto step = meter.tick(n); meter.epoch(e);");
   }
 
   STEPMETER_RARE void end_unusual_step(Ticket step) noexcept {
@@ -396,11 +387,10 @@ class TimingEngine final : public Engine {
   RecordBuilder records_;
   Schedule schedule_;
   Epochs epochs_;
-  Run run_;  ///< Kept, as a sink may keep the reference that it was given.
+  std::unique_ptr<Run> run_;  ///< Kept, as a sink may keep the reference that it was given.
   ExitWatch exit_watch_ = watch_exit();
   int exceptions_at_open_ = std::uncaught_exceptions();
   std::optional<std::int64_t> thrown_step_;  ///< The last that an exception left.
-  std::int64_t left_out_ns_ = 0;             ///< By an `epoch()` since the last step.
   Ticket pauses_ = 0;
 };
 

@@ -9,7 +9,7 @@
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
-inline Summary without_details(Summary summary) {
+STEPMETER_COLD inline Summary without_details(Summary summary) {
   summary.batch_histogram.clear();
   summary.transfers.clear();
   summary.device.reset();
@@ -20,7 +20,7 @@ inline Summary without_details(Summary summary) {
 
 /// Drops what a verdict needs least. Returns false if nothing more can go. `not_finite` is never
 /// emptied, as that would make a broken run look sound.
-inline bool shorten(Summary& brief) {
+STEPMETER_COLD inline bool shorten(Summary& brief) {
   const auto drop = [](auto& map) { return !std::exchange(map, {}).empty(); };
   if (drop(brief.phases) || drop(brief.counters) || drop(brief.pauses) || drop(brief.metrics))
     return true;

@@ -21,13 +21,13 @@ inline bool is_plain(std::string_view text) noexcept {
 }
 
 /// With its quotes. Invalid UTF-8 becomes U+FFFD.
-inline std::string json_string(std::string_view text) {
+STEPMETER_RARE inline std::string json_string(std::string_view text) {
   return nlohmann::json(std::string(text))
       .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 /// Valid UTF-8 on one line, with `?` for each control character.
-inline std::string one_line(std::string_view text) {
+STEPMETER_RARE inline std::string one_line(std::string_view text) {
   std::string safe;
   for (const char each : text) {
     const auto byte = static_cast<unsigned char>(each);
@@ -46,7 +46,7 @@ inline std::string one_line(std::string_view text) {
 }
 
 /// TIPC's scripts stop at an invalid byte, and take whatever follows `ips:` for a rate.
-inline std::string printable(std::string_view text) {
+STEPMETER_RARE inline std::string printable(std::string_view text) {
   std::string safe = one_line(text);
   for (auto at = safe.find("ips:"); at != std::string::npos; at = safe.find("ips:", at)) {
     safe.insert(at + 3, 1, '_');

@@ -26,17 +26,20 @@ class JsonWriter {
   /// Appends `"key":value,` for each member.
   template <class Record>
   void fields(const Record& record) {
-    for_each_field(record, [this](std::string_view key, const auto& member) {
-      out_ += '"';
-      out_ += key;
-      out_ += "\":";
-      this->value(member);
-      out_ += ',';
-    });
+    for_each_field(record,
+                   [this](std::string_view key, const auto& member) { this->field(key, member); });
+  }
+
+  /// Not inlined, because there are some 150 keys and a few kinds of value.
+  template <class Value>
+  STEPMETER_RARE void field(std::string_view key, const Value& member) {
+    begin_field(key);
+    value(member);
+    end_item();
   }
 
   /// Ends an object or array, in place of the comma after its last item.
-  void close(char bracket) {
+  STEPMETER_RARE void close(char bracket) {
     if (out_.back() == ',') out_.pop_back();
     out_ += bracket;
   }
@@ -44,12 +47,12 @@ class JsonWriter {
   void value(bool flag) { out_ += flag ? "true" : "false"; }
   void value(const std::string& string) { text(string); }
 
-  void value(std::int64_t number) {
+  STEPMETER_RARE void value(std::int64_t number) {
     const fmt::format_int digits(static_cast<long long>(number));
     out_.append(digits.data(), digits.size());
   }
 
-  void value(const double& number) {
+  STEPMETER_RARE void value(const double& number) {
     if (!is_finite(number)) return text(non_finite_name(number));
     std::array<char, 32> digits{};
     const char* end = fmt::format_to(digits.data(), "{}", number);
@@ -64,22 +67,22 @@ class JsonWriter {
 
   template <class Value>
   void value(const std::vector<Value>& items) {
-    out_ += '[';
+    put('[');
     for (const Value& item : items) {
       value(item);
-      out_ += ',';
+      end_item();
     }
     close(']');
   }
 
   template <class Value, class Order>
   void value(const std::map<std::string, Value, Order>& map) {
-    out_ += '{';
+    put('{');
     for (const auto& [name, item] : map) {
       text(name);
-      out_ += ':';
+      put(':');
       value(item);
-      out_ += ',';
+      end_item();
     }
     close('}');
   }
@@ -90,13 +93,13 @@ class JsonWriter {
     if constexpr (std::is_enum_v<Value>) {
       text(to_string(item));
     } else {
-      out_ += '{';
+      put('{');
       fields(item);
       close('}');
     }
   }
 
-  void text(std::string_view string) {
+  STEPMETER_RARE void text(std::string_view string) {
     if (is_plain(string)) {
       out_ += '"';
       out_ += string;
@@ -107,6 +110,10 @@ class JsonWriter {
   }
 
  private:
+  STEPMETER_RARE void begin_field(std::string_view key) { ((out_ += '"') += key) += "\":"; }
+  STEPMETER_RARE void put(char sign) { out_ += sign; }
+  void end_item() { put(','); }
+
   std::string& out_;
 };
 

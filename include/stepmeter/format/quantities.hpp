@@ -15,7 +15,7 @@ namespace detail {
 
 /// With `decimals` decimals, or as many more as keep four significant digits. A value that would
 /// fill the line gets an exponent.
-inline std::string fixed(const double& value, int decimals) {
+STEPMETER_RARE inline std::string fixed(const double& value, int decimals) {
   if (!is_finite(value)) return non_finite_name(value);
   const double size = std::fabs(value);
   if (size >= 1e16 || (size > 0 && size < 1e-16)) return fmt::format("{:.6e}", value);
@@ -23,11 +23,11 @@ inline std::string fixed(const double& value, int decimals) {
   return fmt::format("{:.{}f}", value, decimals);
 }
 
-inline std::string number_text(const std::optional<double>& value) {
+STEPMETER_RARE inline std::string number_text(const std::optional<double>& value) {
   return value ? fixed(*value, 0) : "n/a";
 }
 
-inline std::string seconds_text(const std::optional<double>& seconds) {
+STEPMETER_RARE inline std::string seconds_text(const std::optional<double>& seconds) {
   if (!seconds) return "n/a";
   const double size = std::fabs(*seconds);
   if (size >= 1 || size <= 0) return fixed(*seconds, 0) + " s";
@@ -36,15 +36,17 @@ inline std::string seconds_text(const std::optional<double>& seconds) {
   return fmt::format("{:.0f} ns", *seconds * 1e9);
 }
 
-inline std::string duration_text(std::int64_t ns) { return seconds_text(to_seconds(ns)); }
+STEPMETER_RARE inline std::string duration_text(std::int64_t ns) {
+  return seconds_text(to_seconds(ns));
+}
 
-inline std::string bytes_text(double bytes) {
+STEPMETER_RARE inline std::string bytes_text(double bytes) {
   if (bytes >= 1e9) return fixed(bytes / 1e9, 0) + " GB";
   if (bytes >= 1e6) return fixed(bytes / 1e6, 0) + " MB";
   return bytes >= 1e3 ? fixed(bytes / 1e3, 0) + " kB" : fmt::format("{:.0f} B", bytes);
 }
 
-inline std::string percent_text(const std::optional<double>& share) {
+STEPMETER_RARE inline std::string percent_text(const std::optional<double>& share) {
   return share ? fmt::format("{:.1f}%", *share * 100) : "n/a";
 }
 

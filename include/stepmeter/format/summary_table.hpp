@@ -21,17 +21,18 @@ struct Row {
   std::string text;
 };
 
-inline void append_item(std::string& list, const std::string& item) {
+STEPMETER_COLD inline void append_item(std::string& list, const std::string& item) {
   list += list.empty() ? item : ", " + item;
 }
 
-inline std::string metrics_text(const ByName<double>& metrics) {
+STEPMETER_COLD inline std::string metrics_text(const ByName<double>& metrics) {
   std::string text;
   for (const auto& [name, value] : metrics) append_item(text, name + ' ' + fixed(value, 0));
   return text;
 }
 
-inline void add_rate_rows(std::vector<Row>& rows, const Summary& summary, const std::string& unit) {
+STEPMETER_COLD inline void add_rate_rows(std::vector<Row>& rows, const Summary& summary,
+                                         const std::string& unit) {
   std::string rate = fmt::format("{} {}/s", number_text(summary.ips), unit);
   if (summary.wall_ips) rate += fmt::format(" ({} over wall time)", number_text(summary.wall_ips));
   if (summary.steps > 0 && summary.samples == 0) {
@@ -48,7 +49,7 @@ inline void add_rate_rows(std::vector<Row>& rows, const Summary& summary, const 
   }
 }
 
-inline void add_step_rows(std::vector<Row>& rows, const Summary& summary) {
+STEPMETER_COLD inline void add_step_rows(std::vector<Row>& rows, const Summary& summary) {
   const auto part = [&](std::int64_t ns) {
     return fmt::format("{:<9} {:>6}", seconds_text(mean_seconds(ns, summary.steps)),
                        percent_text(ratio(ns, summary.batch_ns)));
@@ -66,7 +67,7 @@ inline void add_step_rows(std::vector<Row>& rows, const Summary& summary) {
   if (!quantiles.empty()) rows.push_back({summary.quantiles_of + " times", quantiles});
 }
 
-inline std::string fit_text(const TransferTotal& transfer) {
+STEPMETER_COLD inline std::string fit_text(const TransferTotal& transfer) {
   if (!transfer.latency) return sizes_vary(transfer) ? "too fast to fit" : "sizes too alike to fit";
   const std::string latency = "latency " + seconds_text(transfer.latency);
   if (!transfer.bandwidth) return latency + ", and time does not grow with size";
@@ -74,7 +75,7 @@ inline std::string fit_text(const TransferTotal& transfer) {
                      bytes_text(*efficient_bytes(transfer)), bytes_text(*transfer.bandwidth));
 }
 
-inline void add_transfer_rows(std::vector<Row>& rows, const Summary& summary) {
+STEPMETER_COLD inline void add_transfer_rows(std::vector<Row>& rows, const Summary& summary) {
   for (const auto& [name, transfer] : summary.transfers) {
     rows.push_back(
         {"transfer " + name, fmt::format("{} messages of {} on average; {}", transfer.messages,
@@ -82,8 +83,8 @@ inline void add_transfer_rows(std::vector<Row>& rows, const Summary& summary) {
   }
 }
 
-inline void add_device_rows(std::vector<Row>& rows, const DeviceTimes& device,
-                            std::int64_t batch_ns) {
+STEPMETER_COLD inline void add_device_rows(std::vector<Row>& rows, const DeviceTimes& device,
+                                           std::int64_t batch_ns) {
   std::string text = "idle " + percent_text(device.idle_share);
   if (device.stream_ns.size() > 1) {
     text += fmt::format(", streams overlap for {}{} ({} of step time)",
@@ -105,7 +106,7 @@ inline void add_device_rows(std::vector<Row>& rows, const DeviceTimes& device,
   if (!streams.empty()) rows.push_back({"  streams busy", streams});
 }
 
-inline void add_wall_rows(std::vector<Row>& rows, const Summary& summary) {
+STEPMETER_COLD inline void add_wall_rows(std::vector<Row>& rows, const Summary& summary) {
   std::string parts;
   for_each_field(summary.time_ns, [&](std::string_view key, std::int64_t ns) {
     if (ns > 0)
@@ -120,7 +121,7 @@ inline void add_wall_rows(std::vector<Row>& rows, const Summary& summary) {
   }
 }
 
-inline void add_resource_row(std::vector<Row>& rows, const Resources& used) {
+STEPMETER_COLD inline void add_resource_row(std::vector<Row>& rows, const Resources& used) {
   std::string text;
   const auto cpus = ratio(used.cpu_ns.value_or(0), used.period_ns);
   constexpr std::int64_t long_enough_ns = 100'000'000;
@@ -138,7 +139,8 @@ inline void add_resource_row(std::vector<Row>& rows, const Resources& used) {
 }
 
 /// All but the findings.
-inline std::vector<Row> summary_rows(const Summary& summary, const std::string& unit) {
+STEPMETER_COLD inline std::vector<Row> summary_rows(const Summary& summary,
+                                                    const std::string& unit) {
   std::vector<Row> rows;
   add_rate_rows(rows, summary, unit);
   if (summary.steps > 0) add_step_rows(rows, summary);
@@ -152,13 +154,13 @@ inline std::vector<Row> summary_rows(const Summary& summary, const std::string& 
   return rows;
 }
 
-inline std::string summary_title(const std::string& name, const Summary& summary) {
+STEPMETER_COLD inline std::string summary_title(const std::string& name, const Summary& summary) {
   return fmt::format("{}, {}, {} measured {}", name, to_string(summary.status), summary.steps,
                      summary.steps == 1 ? "step" : "steps");
 }
 
 /// Indented and aligned, for a terminal.
-inline std::string rows_text(const std::vector<Row>& rows) {
+STEPMETER_COLD inline std::string rows_text(const std::vector<Row>& rows) {
   std::size_t width = 0;
   for (const Row& row : rows)
     width = (std::max)(width, (std::min)(row.label.size(), std::size_t{40}));

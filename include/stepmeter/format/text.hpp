@@ -17,7 +17,7 @@ namespace detail {
 /// Sums of a few such numbers cannot overflow.
 constexpr std::int64_t largest_setting = 1'000'000'000'000'000'000;
 
-inline std::string_view trim(std::string_view text) noexcept {
+STEPMETER_RARE inline std::string_view trim(std::string_view text) noexcept {
   constexpr std::string_view blanks = " \t\r\n";
   const std::size_t first = text.find_first_not_of(blanks);
   if (first == std::string_view::npos) return {};
@@ -25,7 +25,7 @@ inline std::string_view trim(std::string_view text) noexcept {
 }
 
 /// Trims each part, and keeps the empty ones.
-inline std::vector<std::string_view> split(std::string_view text, char separator) {
+STEPMETER_RARE inline std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
   for (;;) {
     const std::size_t end = text.find(separator);
@@ -52,15 +52,15 @@ inline bool lists(const std::vector<std::string>& items, std::string_view item) 
   return std::find(items.begin(), items.end(), item) != items.end();
 }
 
-inline std::string joined(const std::vector<std::string>& items,
-                          std::string_view separator = ", ") {
+STEPMETER_RARE inline std::string joined(const std::vector<std::string>& items,
+                                         std::string_view separator = ", ") {
   std::string text;
   for (const std::string& item : items) text.append(&item == items.data() ? "" : separator) += item;
   return text;
 }
 
 /// ASCII only, whatever the locale.
-inline std::string lower(std::string_view text) {
+STEPMETER_RARE inline std::string lower(std::string_view text) {
   std::string result(text);
   for (char& each : result) {
     if (each >= 'A' && each <= 'Z') each = static_cast<char>(each - 'A' + 'a');

@@ -20,7 +20,8 @@ inline std::string metric_label(std::string name) {
   return printable(name + ':');
 }
 
-inline std::string tipc_line(const Interval& interval, const std::string& printable_unit) {
+STEPMETER_COLD inline std::string tipc_line(const Interval& interval,
+                                            const std::string& printable_unit) {
   std::string line = fmt::format("global step {}, ", interval.step);
   if (interval.epoch) line += fmt::format("epoch: {}, ", *interval.epoch);
   if (interval.time_left_ns) {

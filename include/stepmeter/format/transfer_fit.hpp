@@ -10,18 +10,18 @@
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
-inline double mean_bytes(const MessageTotal& total) noexcept {
+STEPMETER_COLD inline double mean_bytes(const MessageTotal& total) noexcept {
   return ratio(total.bytes, total.messages).value_or(0);
 }
 
-inline bool sizes_vary(const TransferTotal& transfer) noexcept {
+STEPMETER_COLD inline bool sizes_vary(const TransferTotal& transfer) noexcept {
   return transfer.sizes.size() > 1 &&
          mean_bytes(transfer.sizes.back()) >= 2 * mean_bytes(transfer.sizes.front());
 }
 
 /// Least squares on each size's mean, by relative error: else the largest would hide the latency.
 /// Leaves no fit if the sizes are too alike, and no bandwidth if time does not grow with size.
-inline void fit_transfer(TransferTotal& transfer) noexcept {
+STEPMETER_COLD inline void fit_transfer(TransferTotal& transfer) noexcept {
   if (!sizes_vary(transfer)) return;
   const auto sum = [&](auto term) {
     double total = 0;
@@ -48,7 +48,8 @@ inline void fit_transfer(TransferTotal& transfer) noexcept {
 }
 
 /// The smallest message of whose time the latency is at most a tenth.
-inline std::optional<double> efficient_bytes(const TransferTotal& transfer) noexcept {
+STEPMETER_COLD inline std::optional<double> efficient_bytes(
+    const TransferTotal& transfer) noexcept {
   if (!transfer.latency || !transfer.bandwidth) return std::nullopt;
   return 9 * *transfer.latency * *transfer.bandwidth;
 }

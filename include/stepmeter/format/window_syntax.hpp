@@ -28,7 +28,8 @@ struct ParsedWindows {
   bool defaulted = false;  ///< Paddle's range was empty or negative, and its default stands in.
 };
 
-inline std::optional<Window> parse_pair(std::string_view text, char separator, std::int64_t least) {
+STEPMETER_COLD inline std::optional<Window> parse_pair(std::string_view text, char separator,
+                                                       std::int64_t least) {
   const auto ends = split(text, separator);
   if (ends.size() != 2) return std::nullopt;
   const auto begin = parse_integer(ends[0], least);
@@ -38,8 +39,8 @@ inline std::optional<Window> parse_pair(std::string_view text, char separator, s
 }
 
 /// `batch_range=[10,20];exit_on_finished=false`, which counts this process's batches from 0.
-inline std::optional<ParsedWindows> parse_paddle_windows(std::string text,
-                                                         std::int64_t first_step) {
+STEPMETER_COLD inline std::optional<ParsedWindows> parse_paddle_windows(std::string text,
+                                                                        std::int64_t first_step) {
   text.erase(std::remove_if(text.begin(), text.end(),
                             [](char each) {
                               return contains(" []", {&each, 1});
@@ -67,7 +68,8 @@ inline std::optional<ParsedWindows> parse_paddle_windows(std::string text,
 }
 
 /// `100:110,500:505;exit`, or Paddle's form. Empty if the text is neither.
-inline std::optional<ParsedWindows> parse_windows(std::string_view text, std::int64_t first_step) {
+STEPMETER_COLD inline std::optional<ParsedWindows> parse_windows(std::string_view text,
+                                                                 std::int64_t first_step) {
   if (trim(text).empty()) return ParsedWindows{};
   if (contains(text, "=")) return parse_paddle_windows(std::string(text), first_step);
   const auto parts = split(text, ';');
@@ -93,7 +95,7 @@ inline std::optional<ParsedWindows> parse_windows(std::string_view text, std::in
 }
 
 /// Whether `all`, or a list such as `0,4-7`, holds `rank`. Empty if the text is neither.
-inline std::optional<bool> lists_rank(std::string_view text, std::int64_t rank) {
+STEPMETER_COLD inline std::optional<bool> lists_rank(std::string_view text, std::int64_t rank) {
   if (trim(text).empty() || lower(trim(text)) == "all") return true;
   bool listed = false;
   for (const std::string_view item : split(text, ',')) {

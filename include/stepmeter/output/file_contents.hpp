@@ -22,14 +22,15 @@ struct CloseFile {
 };
 
 /// Null for all but a regular file: reading a pipe would wait, and take another's input.
-inline std::unique_ptr<std::FILE, CloseFile> open_regular_file(const std::string& path) {
+STEPMETER_COLD inline std::unique_ptr<std::FILE, CloseFile> open_regular_file(
+    const std::string& path) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(path, ignored)) return nullptr;
   return std::unique_ptr<std::FILE, CloseFile>(std::fopen(path.c_str(), "rb"));
 }
 
 /// Passes over white space, and the bytes of a byte order mark.
-inline bool file_starts_with(const std::string& path, std::string_view start) {
+STEPMETER_COLD inline bool file_starts_with(const std::string& path, std::string_view start) {
   constexpr std::string_view skipped = " \t\r\n\xef\xbb\xbf";
   const auto file = open_regular_file(path);
   while (file && !start.empty()) {
@@ -44,7 +45,8 @@ inline bool file_starts_with(const std::string& path, std::string_view start) {
 }
 
 /// Reads in fixed memory. The file is taken to begin with a newline.
-inline bool file_holds_any(const std::string& path, std::initializer_list<std::string_view> marks) {
+STEPMETER_COLD inline bool file_holds_any(const std::string& path,
+                                          std::initializer_list<std::string_view> marks) {
   constexpr std::size_t block = 65'536;
   constexpr std::size_t overlap = 32;  // Longer than any mark.
   const auto file = open_regular_file(path);
@@ -61,12 +63,12 @@ inline bool file_holds_any(const std::string& path, std::initializer_list<std::s
   return false;
 }
 
-inline bool holds_saved_summary(const std::string& path) {
+STEPMETER_COLD inline bool holds_saved_summary(const std::string& path) {
   return file_starts_with(path, R"({"runs":[)");
 }
 
 /// JSON records, even if indented or quoted by another tool, or the lines of a text log.
-inline bool holds_log(const std::string& path) {
+STEPMETER_COLD inline bool holds_log(const std::string& path) {
   // A trace holds the program's own names, so there only what a meter appended counts.
   if (file_starts_with(path, R"({"traceEvents":)"))
     return file_holds_any(path, {record_start, "\nglobal step "});

@@ -20,7 +20,7 @@ namespace detail {
 class JsonSink final : public Sink {
  public:
   /// `-` is standard output.
-  JsonSink(std::string path, std::shared_ptr<Warnings> warnings)
+  STEPMETER_COLD JsonSink(std::string path, std::shared_ptr<Warnings> warnings)
       : path_(std::move(path)), warnings_(std::move(warnings)) {
     if (path_ == "-") {
       file_ = std::make_unique<File>(stdout);
@@ -39,7 +39,7 @@ class JsonSink final : public Sink {
     }
   }
 
-  void on_run(const Run& run) override {
+  STEPMETER_COLD void on_run(const Run& run) override {
     interval_head_ = head(interval_type, run);
     brief_head_ = head(brief_type, run);
     summary_head_ = head(summary_type, run);
@@ -49,7 +49,7 @@ class JsonSink final : public Sink {
   void on_interval(const Interval& interval) override { write(interval_head_, interval); }
 
   /// A launcher that forwards output can tear a long line, whatever its writer does.
-  void on_summary(const Summary& summary) override {
+  STEPMETER_COLD void on_summary(const Summary& summary) override {
     if (file_ && !file_->is_regular() &&
         format(summary_head_, summary).size() > whole_write_bytes) {
       Summary brief = without_details(summary);
@@ -87,7 +87,7 @@ class JsonSink final : public Sink {
     if (const std::error_code error = file_->write(format(head, record))) warn("write", error);
   }
 
-  void warn(const char* action, std::error_code error) {
+  STEPMETER_COLD void warn(const char* action, std::error_code error) {
     warnings_->bad_setting(subject,
                            fmt::format("cannot {} '{}': {}. Give a writable file, or - for stdout; "
                                        "%r, %p and %h stand for rank, pid and host",

@@ -14,13 +14,12 @@
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
-inline std::optional<std::string> unless_empty(const std::string& text) {
+STEPMETER_COLD inline std::optional<std::string> unless_empty(const std::string& text) {
   return text.empty() ? std::nullopt : std::optional(text);
 }
 
 /// All that needs no look at the machine.
-inline Run describe_run(const Options& options) {
-  Run run;
+STEPMETER_COLD inline void describe_run(const Options& options, Run& run) {
   run.rank = options.rank.value_or(0);
   run.name = options.name;
   run.unit = options.unit;
@@ -39,11 +38,10 @@ inline Run describe_run(const Options& options) {
   run.options.peak_flops = options.peak_flops;
   run.options.total_steps = options.total_steps;
   run.context.version = STEPMETER_VERSION;
-  return run;
 }
 
 /// Sets the start time, and an id that no other meter has.
-inline void stamp_run(Run& run) {
+STEPMETER_COLD inline void stamp_run(Run& run) {
   run.started = rfc3339(std::chrono::system_clock::now());
   run.run = fmt::format(
       "{:016x}",
@@ -52,7 +50,7 @@ inline void stamp_run(Run& run) {
 }
 
 /// `%r` is the rank, `%p` the pid, `%h` the host and `%%` a percent sign.
-inline std::string expand_path(std::string_view pattern, const Run& run) {
+STEPMETER_COLD inline std::string expand_path(std::string_view pattern, const Run& run) {
   std::string path;
   for (std::size_t at = 0; at < pattern.size(); ++at) {
     const char code = pattern[at] == '%' && at + 1 < pattern.size() ? pattern[at + 1] : '\0';
@@ -69,7 +67,7 @@ inline std::string expand_path(std::string_view pattern, const Run& run) {
 }
 
 /// Ranks cannot share a file that each of them rewrites: `a.json` becomes `a.rank1.json`.
-inline std::string own_path(std::string pattern, const Run& run) {
+STEPMETER_COLD inline std::string own_path(std::string pattern, const Run& run) {
   if (run.world_size > 1 && !contains(pattern, "%r") && !contains(pattern, "%p")) {
     const std::size_t dot = pattern.find_last_of("./\\");
     pattern.insert(dot != std::string::npos && pattern[dot] == '.' ? dot : pattern.size(),

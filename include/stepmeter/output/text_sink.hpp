@@ -29,7 +29,7 @@ class TextSink final : public Sink {
 
   void on_interval(const Interval& interval) override { write(tipc_line(interval, unit_)); }
 
-  void on_summary(const Summary& summary) override {
+  STEPMETER_COLD void on_summary(const Summary& summary) override {
     std::string text = "stepmeter: " + summary_title(name_, summary) + '\n' +
                        rows_text(summary_rows(summary, unit_));
     for (const Finding& finding : summary.findings) {

@@ -35,7 +35,7 @@ class Trace final : public Profiler, public Sink {
                         std::chrono::system_clock::now().time_since_epoch())
                         .count()) {}
 
-  void on_run(const Run& run) override {
+  STEPMETER_COLD void on_run(const Run& run) override {
     rank_ = run.rank;
     if (!check(file_.open(path_, true))) return;
     held_.reserve(max_held);
@@ -102,8 +102,8 @@ class Trace final : public Profiler, public Sink {
                            "Lower STEPMETER_LOG_EVERY");
   }
 
-  void add_name(std::string& text, const char* what, std::int64_t track,
-                const std::string& name) const {
+  STEPMETER_COLD void add_name(std::string& text, const char* what, std::int64_t track,
+                               const std::string& name) const {
     text += fmt::format(R"({{"ph":"M","name":"{}","pid":{},"tid":{},"args":{{"name":)", what, rank_,
                         track);
     JsonWriter(text).text(name);
@@ -126,14 +126,14 @@ class Trace final : public Profiler, public Sink {
         range.kind == Range::Kind::transfer ? fmt::format(",\"bytes\":{}}}}}", range.bytes) : "}}";
   }
 
-  void append(std::string text) {
+  STEPMETER_COLD void append(std::string text) {
     if (size_ > 0 && (!still_ours() || !check(file_.cut_to(size_)))) return;
     size_ += text.size();
     check(file_.write(text += closing));
   }
 
   /// A meter that opened later may have the same file as its log, which a cut would destroy.
-  bool still_ours() {
+  STEPMETER_COLD bool still_ours() {
     std::error_code error;
     if (std::filesystem::file_size(path_, error) <= size_ + closing.size() || error) return true;
     failed_ = true;
@@ -144,7 +144,7 @@ class Trace final : public Profiler, public Sink {
     return false;
   }
 
-  bool check(std::error_code error) {
+  STEPMETER_COLD bool check(std::error_code error) {
     if (!error) return true;
     failed_ = true;
     warnings_->bad_setting(

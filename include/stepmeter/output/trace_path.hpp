@@ -17,8 +17,8 @@ namespace detail {
 
 /// The files that this run logs to, and those of other ranks that `path` could be. Only a rank
 /// whose number is in the path is looked at, as a job may have thousands.
-inline std::vector<std::string> logs_near(const std::string& path, const Options& options,
-                                          Run run) {
+STEPMETER_COLD inline std::vector<std::string> logs_near(const std::string& path,
+                                                         const Options& options, Run run) {
   std::vector<std::string> logs;
   if (options.text != "off") logs.push_back("/dev/" + options.text);
   logs.push_back(options.log_path == "-" ? "/dev/stdout" : expand_path(options.log_path, run));
@@ -38,7 +38,8 @@ inline std::vector<std::string> logs_near(const std::string& path, const Options
 
 /// What a trace at `path` would destroy, or null. It makes the file if there is none, because only
 /// files that exist can be compared whatever their paths' spelling.
-inline const char* lost_to_trace(const std::string& path, const Options& options, const Run& run) {
+STEPMETER_COLD inline const char* lost_to_trace(const std::string& path, const Options& options,
+                                                const Run& run) {
   std::error_code ignored;
   if (!std::filesystem::exists(path, ignored)) File().open(path);
   for (const std::string& log : logs_near(path, options, run)) {

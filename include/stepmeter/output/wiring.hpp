@@ -122,7 +122,7 @@ STEPMETER_COLD inline void describe_process(const Settings& settings,
 }
 
 /// Starts a run. The caller owns the engine.
-STEPMETER_COLD inline Engine* start_engine(Options&& asked, const Build& build) {
+STEPMETER_COLD inline Engine* start_engine(Options&& options, const Build& build) {
   const GuestScope guest;
   note_closed_streams();
   Callbacks callbacks;
@@ -130,9 +130,10 @@ STEPMETER_COLD inline Engine* start_engine(Options&& asked, const Build& build) 
   callbacks.guard = build.guard;
   callbacks.fork_watch = watch_forks();
   const Environment environment = Environment::of_process();
-  Settings settings = read_settings(std::move(asked), environment, *callbacks.warnings);
-  const Options& options = settings.options;
-  Run run = describe_run(options);
+  Settings settings = settle(options, environment, *callbacks.warnings);
+  auto owned_run = std::make_unique<Run>();
+  Run& run = *owned_run;
+  describe_run(options, run);
   const bool profiles = !settings.plan.windows.empty() && settings.rank_profiles;
   Schedule schedule(run.options, std::move(settings.plan));
   if (!options.enabled) return new CountingEngine(options.first_step, std::move(schedule));
@@ -152,7 +153,7 @@ STEPMETER_COLD inline Engine* start_engine(Options&& asked, const Build& build) 
   if (profiles) wire_profilers(options, build, callbacks);
   stamp_run(run);
   if (profiles && !options.trace_path.empty()) wire_trace(options, run, callbacks);
-  return new TimingEngine(std::move(run), std::move(schedule),
+  return new TimingEngine(std::move(owned_run), std::move(schedule),
                           Clock(options.clock, counter != nullptr), std::move(callbacks),
                           build.scopes_unwind);
 }

@@ -16,7 +16,7 @@ STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
 /// The start of a file of the kernel's; empty if there is none.
-inline std::string read_start(const std::string& path) {
+STEPMETER_COLD inline std::string read_start(const std::string& path) {
   std::FILE* file = std::fopen(path.c_str(), "r");
   if (file == nullptr) return {};
   std::array<char, 4096> buffer;
@@ -26,7 +26,7 @@ inline std::string read_start(const std::string& path) {
 }
 
 /// The rest of the first line that begins with `key`.
-inline std::string_view line_after(std::string_view text, std::string_view key) {
+STEPMETER_COLD inline std::string_view line_after(std::string_view text, std::string_view key) {
   for (const std::string_view line : split(text, '\n')) {
     if (starts_with(line, key)) return trim(line.substr(key.size()));
   }
@@ -34,7 +34,7 @@ inline std::string_view line_after(std::string_view text, std::string_view key) 
 }
 
 /// The size of a list such as `0-3,8`.
-inline std::int64_t count_cpus(std::string_view list) {
+STEPMETER_COLD inline std::int64_t count_cpus(std::string_view list) {
   std::int64_t count = 0;
   for (const std::string_view item : split(list, ',')) {
     const auto ends = split(item, '-');
@@ -47,7 +47,7 @@ inline std::int64_t count_cpus(std::string_view list) {
 class Cgroup {
  public:
   /// `root` stands for `/`.
-  explicit Cgroup(const std::string& root = "") : top_(root + "/sys/fs/cgroup") {
+  STEPMETER_COLD explicit Cgroup(const std::string& root = "") : top_(root + "/sys/fs/cgroup") {
     memberships_ = read_start(root + "/proc/self/cgroup");
     for (const std::string& folder : folders("")) {
       const std::string limit = read_start(folder + "/cpu.max");
@@ -104,7 +104,8 @@ class Cgroup {
     return found;
   }
 
-  void consider(const std::string& folder, std::string_view quota, std::string_view period) {
+  STEPMETER_COLD void consider(const std::string& folder, std::string_view quota,
+                               std::string_view period) {
     const auto cpus = ratio(parse_integer(quota).value_or(0), parse_integer(period).value_or(0));
     if (!cpus || *cpus <= 0 || (quota_ && *quota_ <= *cpus)) return;
     quota_ = cpus;

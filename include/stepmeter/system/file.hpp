@@ -167,7 +167,7 @@ class File {
   }
 
   /// Makes missing folders. Appends unless told to truncate.
-  std::error_code open(const std::string& path, bool truncate = false) {
+  STEPMETER_COLD std::error_code open(const std::string& path, bool truncate = false) {
     std::error_code folder_error;
     const std::filesystem::path folder = std::filesystem::path(path).parent_path();
     if (!folder.empty()) std::filesystem::create_directories(folder, folder_error);

@@ -44,7 +44,7 @@ constexpr std::array<Launcher, 5> launchers{{
 }};
 
 /// From a plain number, or from Slurm's list for all nodes, in which `2(x3),1` is 2, 2, 2 and 1.
-inline std::int64_t ranks_on_node(std::string_view list, std::int64_t node) {
+STEPMETER_COLD inline std::int64_t ranks_on_node(std::string_view list, std::int64_t node) {
   std::int64_t ranks = 1;
   for (const std::string_view item : split(list, ',')) {
     const std::size_t times = (std::min)(item.find("(x"), item.size());
@@ -58,7 +58,7 @@ inline std::int64_t ranks_on_node(std::string_view list, std::int64_t node) {
 }
 
 /// Takes all values from the first launcher whose rank and size are both set.
-inline Launch detect_launch(const Environment& environment, Warnings& warnings) {
+STEPMETER_COLD inline Launch detect_launch(const Environment& environment, Warnings& warnings) {
   for (const Launcher& launcher : launchers) {
     const auto rank_text = environment.get(launcher.rank);
     const auto size_text = environment.get(launcher.world_size);

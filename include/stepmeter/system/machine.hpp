@@ -49,7 +49,7 @@ struct LoadedLibrary {
 int for_each_library(int (*visit)(LoadedLibrary*, std::size_t, void*),
                      void* state) __asm__("dl_iterate_phdr");
 
-inline std::vector<int> thread_ids() {
+STEPMETER_COLD inline std::vector<int> thread_ids() {
   std::vector<int> ids;
   std::error_code error;
   for (std::filesystem::directory_iterator task("/proc/self/task", error), end; task != end;
@@ -61,7 +61,7 @@ inline std::vector<int> thread_ids() {
 }
 
 /// The union of all threads' masks, because OpenMP may bind each thread to one CPU.
-inline std::int64_t cpus_of_threads() {
+STEPMETER_COLD inline std::int64_t cpus_of_threads() {
   std::array<cpu_set_t, 8> all{};
   std::array<cpu_set_t, 8> mask{};
   std::vector<int> ids = thread_ids();
@@ -74,7 +74,7 @@ inline std::int64_t cpus_of_threads() {
 }
 
 /// By real path: conda's libgomp is a link to LLVM's runtime.
-inline std::vector<std::string> loaded_runtimes() {
+STEPMETER_COLD inline std::vector<std::string> loaded_runtimes() {
   std::vector<std::string> names;
   for_each_library(
       [](LoadedLibrary* library, std::size_t /*size*/, void* found) {
@@ -95,7 +95,7 @@ inline std::vector<std::string> loaded_runtimes() {
 
 /// GNU's runtime binds the main thread as it loads, before it has other threads, but remembers what
 /// the process was given. No other runtime is asked: the question would start it.
-inline std::int64_t cpus_before_binding(const std::vector<std::string>& libraries) {
+STEPMETER_COLD inline std::int64_t cpus_before_binding(const std::vector<std::string>& libraries) {
   for (const std::string& path : libraries) {
     void* library =
         openmp_name(path) == "GNU" ? ::dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD) : nullptr;
@@ -108,7 +108,7 @@ inline std::int64_t cpus_before_binding(const std::vector<std::string>& librarie
   return 0;
 }
 
-inline std::optional<std::int64_t> pid_namespace() {
+STEPMETER_COLD inline std::optional<std::int64_t> pid_namespace() {
   struct stat status {};
   if (::stat("/proc/self/ns/pid", &status) != 0) return std::nullopt;
   return static_cast<std::int64_t>(status.st_ino);
@@ -124,7 +124,7 @@ inline std::int64_t cpus_before_binding(const std::vector<std::string>& /*librar
 
 #endif
 
-inline ThreadTimes thread_times() {
+STEPMETER_COLD inline ThreadTimes thread_times() {
   ThreadTimes times;
   for (const int id : thread_ids()) {
     const std::string text = read_start("/proc/self/task/" + std::to_string(id) + "/schedstat");
@@ -136,7 +136,7 @@ inline ThreadTimes thread_times() {
 }
 
 /// Sets the CPU time so far, and the peak memory.
-inline void read_usage([[maybe_unused]] Resources& resources) {
+STEPMETER_COLD inline void read_usage([[maybe_unused]] Resources& resources) {
 #if !defined(_WIN32)
   rusage usage{};
   if (::getrusage(RUSAGE_SELF, &usage) != 0) return;
@@ -150,7 +150,7 @@ inline void read_usage([[maybe_unused]] Resources& resources) {
 }
 
 /// The cycle counter's name if it is safe, which it is where the kernel itself keeps time by it.
-inline const char* safe_cycle_counter() {
+STEPMETER_COLD inline const char* safe_cycle_counter() {
   [[maybe_unused]] const std::string source =
       read_start("/sys/devices/system/clocksource/clocksource0/current_clocksource");
 #if defined(__GNUC__) && defined(__x86_64__)
@@ -165,7 +165,7 @@ inline const char* safe_cycle_counter() {
 }
 
 /// On x86, reading /proc/cpuinfo can take many milliseconds.
-inline std::string cpu_model() {
+STEPMETER_COLD inline std::string cpu_model() {
 #if defined(__x86_64__)
   std::array<unsigned, 13> words{};
   for (unsigned part = 0; part < 3; ++part) {

@@ -18,9 +18,8 @@
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
-/// Every value in it is valid, and rank and world size are set.
+/// What follows from the options and the environment, beyond the options themselves.
 struct Settings {
-  Options options;
   WindowPlan plan;
   bool rank_profiles = true;
   std::int64_t local_ranks = 1;
@@ -28,14 +27,15 @@ struct Settings {
   std::string launcher;  ///< That gave the job its id; empty if none did.
 };
 
-inline std::optional<bool> parse_switch(std::string_view text) {
+STEPMETER_COLD inline std::optional<bool> parse_switch(std::string_view text) {
   const std::string word = lower(text);
   if (is_one_of(word, {"1", "true", "yes", "on"})) return true;
   if (is_one_of(word, {"0", "false", "no", "off"})) return false;
   return std::nullopt;
 }
 
-inline std::optional<std::map<std::string, std::string>> parse_tags(std::string_view text) {
+STEPMETER_COLD inline std::optional<std::map<std::string, std::string>> parse_tags(
+    std::string_view text) {
   std::map<std::string, std::string> tags;
   for (const std::string_view tag : split(text, ',')) {
     if (tag.empty()) continue;
@@ -46,13 +46,13 @@ inline std::optional<std::map<std::string, std::string>> parse_tags(std::string_
   return tags;
 }
 
-/// Owns the options while it checks them, and is used once.
+/// Changes the options that it is given, and is used once.
 class SettingsReader {
  public:
-  SettingsReader(Options options, const Environment& environment, Warnings& warnings)
-      : options_(std::move(options)), environment_(environment), warnings_(warnings) {}
+  SettingsReader(Options& options, const Environment& environment, Warnings& warnings)
+      : options_(options), environment_(environment), warnings_(warnings) {}
 
-  Settings read() && {
+  STEPMETER_COLD Settings read() && {
     reject_near_misses();
     read_output();
     read_clock();
@@ -67,13 +67,12 @@ class SettingsReader {
     WindowPlan plan = read_windows();
     const bool rank_profiles = read_profile_ranks();
     std::vector<std::string> quiet = read_quiet();
-    return {std::move(options_), std::move(plan),  rank_profiles,
-            local_ranks_,        std::move(quiet), launcher_};
+    return {std::move(plan), rank_profiles, local_ranks_, std::move(quiet), launcher_};
   }
 
  private:
   /// The names that a reader of `Options` would guess.
-  void reject_near_misses() {
+  STEPMETER_COLD void reject_near_misses() {
     for (const auto& [guess, name] : {std::pair{"STEPMETER_WARMUP_STEPS", "STEPMETER_WARMUP"},
                                       {"STEPMETER_LOG_PATH", "STEPMETER_LOG"},
                                       {"STEPMETER_LOG_FILE", "STEPMETER_LOG"},
@@ -86,7 +85,7 @@ class SettingsReader {
   }
 
   /// A launcher or a YAML file leaves `~` as it is.
-  void read_path(const std::string& field, const char* name, std::string& path) {
+  STEPMETER_COLD void read_path(const std::string& field, const char* name, std::string& path) {
     checked(field, name, path, "",
             "a file's path, or for the log - as stdout; unset, nothing is written",
             [](const std::string& text) {
@@ -96,7 +95,7 @@ class SettingsReader {
     if (home && starts_with(path, "~/")) path.replace(0, 1, *home);
   }
 
-  void read_output() {
+  STEPMETER_COLD void read_output() {
     if (const auto text = variable("STEPMETER_ENABLED")) {
       const auto enabled = parse_switch(*text);
       if (!enabled) reject("STEPMETER_ENABLED", *text, "1, true, yes, on, 0, false, no or off");
@@ -119,7 +118,7 @@ class SettingsReader {
     }
   }
 
-  void read_clock() {
+  STEPMETER_COLD void read_clock() {
     const auto text = variable("STEPMETER_CLOCK");
     if (!text) return;
     if (!is_one_of(lower(*text), {"steady", "auto"}))
@@ -127,7 +126,7 @@ class SettingsReader {
     options_.cycle_counter = lower(*text) == "auto";
   }
 
-  void read_steps() {
+  STEPMETER_COLD void read_steps() {
     integer("log_every", "STEPMETER_LOG_EVERY", &Options::log_every, 1);
     integer("warmup_steps", "STEPMETER_WARMUP", &Options::warmup_steps, 0);
     integer("first_step", "", &Options::first_step, 0);
@@ -135,7 +134,7 @@ class SettingsReader {
     integer("total_steps", "STEPMETER_TOTAL_STEPS", &Options::total_steps, 1);
   }
 
-  void read_ranks() {
+  STEPMETER_COLD void read_ranks() {
     integer("rank", "STEPMETER_RANK", &Options::rank, 0);
     integer("world_size", "STEPMETER_WORLD_SIZE", &Options::world_size, 1);
     integer("ranks_per_replica", "", &Options::ranks_per_replica, 1);
@@ -161,7 +160,7 @@ class SettingsReader {
     if (!launch.job.empty() && options_.job == launch.job) launcher_ = launch.launcher;
   }
 
-  void read_device() {
+  STEPMETER_COLD void read_device() {
     options_.device = variable("STEPMETER_DEVICE").value_or(options_.device);
     if (options_.sync) return;
     if (options_.device.empty() || lower(options_.device) == "cpu") {
@@ -175,7 +174,7 @@ class SettingsReader {
             "to enqueue. Set sync to a function that waits for the device, or the device to cpu");
   }
 
-  WindowPlan read_windows() {
+  STEPMETER_COLD WindowPlan read_windows() {
     const auto parse = [this](const std::string& text) {
       return parse_windows(text, options_.first_step);
     };
@@ -198,7 +197,7 @@ class SettingsReader {
     return std::move(parsed.plan);
   }
 
-  bool read_profile_ranks() {
+  STEPMETER_COLD bool read_profile_ranks() {
     const auto holds_rank = [this](const std::string& text) {
       return lists_rank(text, options_.rank.value_or(0));
     };
@@ -208,7 +207,7 @@ class SettingsReader {
     return holds_rank(options_.profile_ranks).value_or(true);
   }
 
-  std::vector<std::string> read_quiet() {
+  STEPMETER_COLD std::vector<std::string> read_quiet() {
     const std::string text = variable("STEPMETER_QUIET").value_or(options_.quiet);
     std::vector<std::string> ids;
     for (const std::string_view id : split(text, ',')) {
@@ -229,13 +228,14 @@ class SettingsReader {
     return options_.use_environment ? environment_.get(name) : std::nullopt;
   }
 
-  void reject(const std::string& subject, const std::string& value, const std::string& forms) {
+  STEPMETER_COLD void reject(const std::string& subject, const std::string& value,
+                             const std::string& forms) {
     warnings_.bad_setting(subject, "'" + value + "' is ignored. It takes " + forms);
   }
 
   template <class Valid>
-  void checked(const std::string& field, const char* name, std::string& value,
-               const std::string& fallback, const char* forms, Valid valid) {
+  STEPMETER_COLD void checked(const std::string& field, const char* name, std::string& value,
+                              const std::string& fallback, const char* forms, Valid valid) {
     if (const auto text = variable(name)) {
       if (valid(*text)) {
         value = *text;
@@ -249,8 +249,8 @@ class SettingsReader {
   }
 
   template <class Integer>
-  void integer(const std::string& field, const char* name, Integer Options::*member,
-               std::int64_t least) {
+  STEPMETER_COLD void integer(const std::string& field, const char* name, Integer Options::*member,
+                              std::int64_t least) {
     const std::string forms = "a whole number from " + std::to_string(least) + " to 10^18";
     if (const auto text = variable(name)) {
       if (const auto parsed = parse_integer(*text, least)) {
@@ -265,7 +265,7 @@ class SettingsReader {
     options_.*member = defaults_.*member;
   }
 
-  void positive(const std::string& field, std::optional<double>& value) {
+  STEPMETER_COLD void positive(const std::string& field, std::optional<double>& value) {
     if (!value || (is_finite(*value) && *value > 0)) return;
     warnings_.bad_setting("Options::" + field,
                           "the value is ignored. It takes a finite number above 0");
@@ -273,13 +273,13 @@ class SettingsReader {
   }
 
   template <class Pointers>
-  void drop_nulls(const std::string& field, Pointers& pointers) {
+  STEPMETER_COLD void drop_nulls(const std::string& field, Pointers& pointers) {
     const auto kept = std::remove(pointers.begin(), pointers.end(), nullptr);
     if (kept != pointers.end()) reject("Options::" + field, "nullptr", "pointers to objects");
     pointers.erase(kept, pointers.end());
   }
 
-  Options options_;
+  Options& options_;
   Options defaults_;
   std::int64_t local_ranks_ = 1;
   std::string launcher_;
@@ -287,8 +287,9 @@ class SettingsReader {
   Warnings& warnings_;
 };
 
-inline Settings read_settings(Options options, const Environment& environment, Warnings& warnings) {
-  return SettingsReader(std::move(options), environment, warnings).read();
+/// Leaves every value in `options` valid, with rank and world size set.
+inline Settings settle(Options& options, const Environment& environment, Warnings& warnings) {
+  return SettingsReader(options, environment, warnings).read();
 }
 
 }  // namespace detail

@@ -15,15 +15,16 @@ STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
 /// Ranks on one host share a quota, but share their CPUs only if they are not bound to their own.
-inline double usable_cpus(std::int64_t allowed, std::int64_t unbound, std::optional<double> quota,
-                          std::int64_t local_ranks) noexcept {
+STEPMETER_COLD inline double usable_cpus(std::int64_t allowed, std::int64_t unbound,
+                                         std::optional<double> quota,
+                                         std::int64_t local_ranks) noexcept {
   const auto ranks = static_cast<double>(local_ranks);
   const double cpus = static_cast<double>(allowed) / (allowed >= unbound ? ranks : 1);
   return quota ? (std::min)(cpus, *quota / ranks) : cpus;
 }
 
 /// Never the whole environment, which holds secrets.
-inline ByName<std::string> thread_variables(const Environment& environment) {
+STEPMETER_COLD inline ByName<std::string> thread_variables(const Environment& environment) {
   ByName<std::string> listed;
   for (const auto& [name, value] : environment.variables) {
     const std::string_view prefix = std::string_view(name).substr(0, name.find('_') + 1);
@@ -37,7 +38,8 @@ inline ByName<std::string> thread_variables(const Environment& environment) {
 }
 
 /// Threads that ended in between are not seen.
-inline void add_thread_times(Resources& used, const ThreadTimes& before, const ThreadTimes& after) {
+STEPMETER_COLD inline void add_thread_times(Resources& used, const ThreadTimes& before,
+                                            const ThreadTimes& after) {
   if (after.empty()) return;
   used.cpu_wait_ns = used.active_threads = used.busy_threads = 0;
   for (const auto& [id, time] : after) {
@@ -56,7 +58,7 @@ inline void add_thread_times(Resources& used, const ThreadTimes& before, const T
 /// Owns the process's totals at the end of warm-up, which it takes from those at the end.
 class SystemProbe final : public Probe {
  public:
-  void on_run(Run& run) override {
+  STEPMETER_COLD void on_run(Run& run) override {
     Context& context = run.context;
     local_ranks_ = context.local_ranks;
     unbound_cpus_ = local_ranks_ > 1 ? cgroup_.cpuset_size() : 0;
@@ -75,7 +77,7 @@ class SystemProbe final : public Probe {
     if (!threads_before_ && interval.step >= last_warmup_step_) begin_period(true);
   }
 
-  void on_summary(Summary& summary) override {
+  STEPMETER_COLD void on_summary(Summary& summary) override {
     Resources& used = summary.resources.emplace(read_totals());
     used.period_ns -= before_.period_ns;
     subtract(used.cpu_ns, before_.cpu_ns);
@@ -107,7 +109,7 @@ class SystemProbe final : public Probe {
   }
 
   /// Each thread costs a file, which `open` is spared unless there is no warm-up.
-  void begin_period(bool with_threads) {
+  STEPMETER_COLD void begin_period(bool with_threads) {
     before_ = read_totals();
     if (with_threads) threads_before_ = thread_times();
   }

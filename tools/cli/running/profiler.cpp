@@ -96,12 +96,13 @@ ProfilePlan plan_profile(const ProfileRequest& request) {
     plan.report_prefix.erase(plan.report_prefix.rfind('.'));
 
   detail::Warnings left_to_the_program;
+  Options options;
   const detail::Settings settings =
-      detail::read_settings({}, detail::Environment::of_process(), left_to_the_program);
+      detail::settle(options, detail::Environment::of_process(), left_to_the_program);
   const std::string variable = rank_variable(request.program[0]);
-  if (variable.empty() && settings.options.world_size > 1) {
+  if (variable.empty() && options.world_size > 1) {
     if (!settings.rank_profiles) return {plan.invocation, ""};
-    plan.report_prefix += fmt::format(".rank{}", *settings.options.rank);
+    plan.report_prefix += fmt::format(".rank{}", *options.rank);
   }
   const Strings profiler =
       profiler_words(request, parsed->plan.windows.size(),
