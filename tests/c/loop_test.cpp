@@ -167,3 +167,34 @@ TEST_CASE("a null meter does nothing") {
   stepmeter_step_end(none), stepmeter_close(none, STEPMETER_OK);
   CHECK(stepmeter_done(none) + stepmeter_logs(none) + stepmeter_step_number(none) == 0);
 }
+
+TEST_CASE_FIXTURE(CRig, "a pause that is never ended, and swallows steps, fails the run") {
+  open();
+  step(10);
+  stepmeter_pause_begin(meter, "save");
+  step(30);
+  const Json summary = close();
+  CHECK(summary.at("status") == "failed");
+  CHECK(finding_ids(summary) == Strings{"misuse"});
+}
+
+TEST_CASE_FIXTURE(CRig, "what is left open in a pause takes no end from the step around it") {
+  open();
+  stepmeter_step_begin(meter, 32), stepmeter_phase_begin(meter, "forward");
+  stepmeter_pause_begin(meter, "eval");
+  stepmeter_step_begin(meter, 1), stepmeter_phase_begin(meter, "forward");
+  stepmeter_pause_end(meter);
+  wait(4), stepmeter_phase_end(meter);
+  wait(6), stepmeter_step_end(meter);
+  wait(500);
+  const Json summary = close();
+  CHECK(summary.at("phases").at("forward").at("ns") == 4 * ms);
+  CHECK(summary.at("ips") == 3200);
+}
+
+TEST_CASE_FIXTURE(CRig, "an exception from sync does not cross into C") {
+  options.sync = [](void* /*data*/) { throw 1; };
+  open();
+  for (int count = 0; count < 15; ++count) step(10);
+  CHECK(close().at("steps") == 15);
+}

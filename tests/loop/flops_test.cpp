@@ -64,3 +64,12 @@ TEST_CASE("the text log shows the time left until the nearer of total_steps and 
   CHECK_HAS(in_child(train, {{"STEPMETER_TOTAL_STEPS", "80"}, {"STEPMETER_MAX_STEPS", "11"}}).out,
             "time_left: 0:01:01, ");
 }
+
+TEST_CASE_FIXTURE(Rig, "setting up is no part of the pace") {
+  options.total_steps = 14;
+  open();
+  wait(600s);
+  meter.epoch(1);
+  steps(10, 1, 1s);
+  CHECK(meter.last_interval().time_left_ns == 4000 * ms);
+}

@@ -22,6 +22,7 @@ struct stepmeter_meter {
   STEPMETER_HOT void begin_step(std::int64_t samples, bool tick) noexcept {
     if (STEPMETER_RARELY(!engine->begin_step(samples, tick))) {
       ++idle_steps;
+      pause_had_steps = true;
       return;
     }
     if (STEPMETER_RARELY(in_step)) parts.end_step();  // The engine has ended it.
@@ -56,6 +57,25 @@ struct stepmeter_meter {
     if (*ticket != 0) engine->end_part(*ticket);
   }
 
+  void begin_pause(const char* name) noexcept {
+    if (open_pauses++ > 0) return;
+    pause = engine->begin_pause(name);
+    parts_before_pause = parts.depth();
+    pause_had_steps = false;
+  }
+
+  /// What began in the pause must not take the ends of what began before it.
+  void end_pause() noexcept {
+    if (open_pauses == 0)
+      return engine->misuse("stepmeter_pause_end was called with no pause open");
+    if (--open_pauses > 0) return;
+    engine->end_pause(pause);
+    if (idle_steps == 0 && parts.depth() <= parts_before_pause) return;
+    engine->misuse("a pause ended before a step or phase that began in it, which was ended too");
+    idle_steps = 0;
+    parts.cut_to(parts_before_pause);
+  }
+
   /// Whether a step is open that records. With none open at all, it warns.
   [[nodiscard]] bool records_step() const noexcept {
     if (!in_step && idle_steps == 0) {
@@ -80,9 +100,9 @@ struct stepmeter_meter {
     auto meter = std::make_unique<stepmeter_meter>();
     if (complete.sync != nullptr) {
       options.sync = [self = meter.get(), sync = complete.sync, data = complete.sync_data] {
-        self->in_sync = true;
+        const auto leave = [](bool* in_sync) { *in_sync = false; };
+        const std::unique_ptr<bool, decltype(leave)> until_return(&(self->in_sync = true), leave);
         sync(data);
-        self->in_sync = false;
       };
     }
     meter->engine = stepmeter::detail::start_engine(std::move(options), build);
@@ -111,6 +131,8 @@ struct stepmeter_meter {
   bool in_sync = false;
   std::int64_t open_pauses = 0;  ///< They need not nest with steps, and only the outermost records.
   Ticket pause = 0;
+  std::size_t parts_before_pause = 0;
+  bool pause_had_steps = false;
   stepmeter::detail::OpenParts parts;
 };
 
@@ -138,6 +160,12 @@ void stepmeter_close(stepmeter_meter* meter, stepmeter_status status) {
   if (meter == nullptr) return;
   if (meter->in_sync)
     return meter->engine->misuse("stepmeter_close was called from sync, and is ignored");
+  if (meter->open_pauses > 0 && meter->pause_had_steps) {
+    meter->engine->misuse(
+        "a pause was never ended, and the steps after its beginning are in no figure. Call "
+        "stepmeter_pause_end on every way out of it");
+    if (status == STEPMETER_OK) status = STEPMETER_FAILED;
+  }
   meter->engine->finish(status == STEPMETER_OK            ? Status::ok
                         : status == STEPMETER_INTERRUPTED ? Status::interrupted
                                                           : Status::failed);
@@ -232,15 +260,11 @@ void stepmeter_reading_end(stepmeter_meter* meter) {
 }
 
 void stepmeter_pause_begin(stepmeter_meter* meter, const char* name) {
-  if (meter != nullptr && meter->open_pauses++ == 0)
-    meter->pause = meter->engine->begin_pause(name != nullptr ? name : "pause");
+  if (meter != nullptr) meter->begin_pause(name != nullptr ? name : "pause");
 }
 
 void stepmeter_pause_end(stepmeter_meter* meter) {
-  if (meter == nullptr) return;
-  if (meter->open_pauses == 0)
-    return meter->engine->misuse("stepmeter_pause_end was called with no pause open");
-  if (--meter->open_pauses == 0) meter->engine->end_pause(meter->pause);
+  if (meter != nullptr) meter->end_pause();
 }
 
 void stepmeter_epoch(stepmeter_meter* meter, int64_t number) {

@@ -1,6 +1,7 @@
 // Matches the ends that a C program calls to its beginnings, as scope objects do in C++.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -19,6 +20,13 @@ class OpenParts {
 
   /// False if a part that begins now could not be kept. It must then record nothing.
   [[nodiscard]] bool has_room() const noexcept { return size_ < parts_.size(); }
+
+  [[nodiscard]] std::size_t depth() const noexcept { return size_ + beyond_; }
+
+  void cut_to(std::size_t depth) noexcept {
+    size_ = (std::min)(size_, depth);
+    beyond_ = (std::min)(beyond_, depth - size_);
+  }
 
   void push(Kind kind, Ticket ticket) noexcept {
     if (has_room()) {

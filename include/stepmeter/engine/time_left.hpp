@@ -24,6 +24,7 @@ class TimeLeft {
       warm_step_ = interval.step;
       warm_ns_ = interval.elapsed_ns;
     }
+    if (warm_ns_ < 0) warm_ns_ = interval.elapsed_ns - interval.batch_ns - interval.paused_ns;
     if (!last_step_ || interval.step == warm_step_) return std::nullopt;
     const auto steps_left = static_cast<double>(*last_step_ - interval.step);
     const double left_ns = static_cast<double>(interval.elapsed_ns - warm_ns_) * steps_left /
@@ -34,7 +35,7 @@ class TimeLeft {
  private:
   std::optional<std::int64_t> last_step_;
   std::int64_t warm_step_;
-  std::int64_t warm_ns_ = 0;
+  std::int64_t warm_ns_ = -1;  ///< With no warm-up, it is when the first read began.
 };
 
 }  // namespace detail

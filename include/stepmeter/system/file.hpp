@@ -120,17 +120,22 @@ std::error_code without_signals(Write write) noexcept {
 /// By descriptor. Once stdout or stderr has been closed, its number may be any file of the program.
 inline std::array<std::atomic<bool>, 3> closed_streams{};
 
-inline bool note_closed_streams() noexcept {
+inline void note_closed_streams() noexcept {
   const int programs_errno = errno;
   for (const int descriptor : {1, 2}) {
     if (is_closed(descriptor)) closed_streams[static_cast<std::size_t>(descriptor)] = true;
   }
   errno = programs_errno;
-  return true;
 }
 
-/// Before `main` can open a file.
-inline const bool streams_noted_at_start = note_closed_streams();
+/// Looks before `main`, or a global of the program, can open a file.
+struct StreamsAtStart {
+  StreamsAtStart() noexcept { note_closed_streams(); }
+};
+#ifdef __ELF__
+__attribute__((init_priority(101)))
+#endif
+inline const StreamsAtStart streams_at_start;
 
 /// -1 for a standard stream that has been closed.
 inline int descriptor_of(std::FILE* stream) noexcept {
