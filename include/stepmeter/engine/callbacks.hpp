@@ -11,6 +11,7 @@
 #include "stepmeter/api/extensions.hpp"
 #include "stepmeter/diagnosis/warnings.hpp"
 #include "stepmeter/system/process.hpp"
+#include "stepmeter/system/turns.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
@@ -38,6 +39,7 @@ class Callbacks {
   std::shared_ptr<Warnings> warnings;
   Guard guard = nullptr;
   ForkWatch fork_watch;
+  Turns turns;
 
   static constexpr const char* own_work = "the meter";
   static constexpr const char* device_subject = "Options::device_events";
@@ -88,6 +90,12 @@ class Callbacks {
     to_each(profilers, tell, range);
   }
 
+  /// Under `stepmeter ab`, waits if `step` has ended a turn. Returns the step that ends the next.
+  std::int64_t await_turn(std::int64_t step) noexcept {
+    if (STEPMETER_RARELY(step == turns.last_step())) external(own_work, [&] { turns.wait(); });
+    return turns.last_step() > step ? turns.last_step() : INT64_MAX;
+  }
+
   STEPMETER_RARE void misuse(std::string_view message) noexcept {
     guarded(own_work, [&] { warnings->misuse(message); });
   }
@@ -97,6 +105,7 @@ class Callbacks {
   STEPMETER_COLD void release() noexcept {
     if (device_events) external(device_subject, [&] { device_events->stop(); });
     external(own_work, [&] {
+      turns.leave();
       probes.clear();
       sinks.clear();
       profilers.clear();

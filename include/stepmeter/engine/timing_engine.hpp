@@ -181,8 +181,7 @@ class TimingEngine final : public Engine {
     std::int64_t earlier_ns = 0;                ///< All pause time before it.
   };
 
-  // An ordinary step runs these two functions and nothing else.
-
+  /// An ordinary step runs this function and the next, and nothing else.
   bool on_step_begin(std::int64_t samples, bool tick) noexcept override {
     const bool ordinary =
         state_ == State::between_steps && !next_step_is_special_ && !pause_ && !callbacks_.busy();
@@ -237,7 +236,8 @@ class TimingEngine final : public Engine {
     }
     if (epochs_.robs_next_step(tick, ledger_)) misuse(Epochs::tick_misuse);
     if (number_ < schedule_.first())
-      callbacks_.external(Callbacks::own_work, [&] { exit_watch_.renew(); });
+      callbacks_.external(Callbacks::own_work,
+                          [&] { exit_watch_.renew(), callbacks_.turns.join(); });
     next_step_is_special_ = done();
     if (!done()) return true;
     if (callbacks_.fork_watch.forked()) return false;
@@ -284,6 +284,8 @@ class TimingEngine final : public Engine {
   /// A window's edge is always an interval's edge, so all slow work is booked here.
   void begin_interval() noexcept {
     closing_step_ = schedule_.closing_step(number_ + 1);
+    if (state_ != State::finished && !done())
+      closing_step_ = (std::min)(closing_step_, callbacks_.await_turn(number_));
     records_.begin_interval(schedule_.stage(number_ + 1));
     if (profiles_next_step()) ranges_.open_window(number_ + 1);
     ledger_.parts.meter += ledger_.set_aside();

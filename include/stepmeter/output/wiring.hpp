@@ -152,6 +152,7 @@ STEPMETER_COLD inline Engine* start_engine(Options&& options, const Build& build
   wire_logs(options, run, callbacks);
   if (profiles) wire_profilers(options, build, callbacks);
   stamp_run(run);
+  if (options.use_environment) callbacks.turns = Turns(environment, run);
   if (profiles && !options.trace_path.empty()) wire_trace(options, run, callbacks);
   return new TimingEngine(std::move(owned_run), std::move(schedule),
                           Clock(options.clock, counter != nullptr), std::move(callbacks),

@@ -1,0 +1,90 @@
+// A meter's part in `stepmeter ab`: at the end of its turn, it waits for the next.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "stepmeter/format/turn_messages.hpp"
+#include "stepmeter/system/environment.hpp"
+#include "stepmeter/system/file.hpp"
+
+STEPMETER_NAMESPACE_BEGIN
+namespace detail {
+
+/// Owns the two pipes to the command, from the first step on. With no command, or once it has gone
+/// or anything has failed, the turn never ends.
+class Turns {
+ public:
+  Turns() = default;
+
+  /// The first turn is the first step.
+  STEPMETER_COLD Turns(const Environment& environment, const Run& run) {
+    if (environment.get(turns_name_variable).value_or("") != trim(run.name)) return;
+    folder_ = environment.get(turns_variable).value_or("");
+    if (folder_.empty()) return;
+    last_step_ = run.options.first_step;
+    message_.pid = run.context.pid;
+    run.run.copy(message_.run.data(), message_.run.size() - 1);
+  }
+
+  /// Of this turn.
+  [[nodiscard]] std::int64_t last_step() const noexcept { return last_step_; }
+
+#if defined(__linux__)
+  STEPMETER_COLD void join() {
+    if (last_step_ == never) return;
+    const std::string own = folder_ + '/' + message_.run.data();
+    ::mkfifo(own.c_str(), 0600);
+    replies_ = ::open(own.c_str(), O_RDWR | O_CLOEXEC);
+    inbox_ = ::open((folder_ + turn_inbox).c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+    if (replies_ < 0 || !send(TurnMessage::Kind::joins)) leave();
+  }
+
+  /// A pipe that has lost its reader shows an error, so the command's death ends the wait.
+  STEPMETER_RARE void wait() noexcept {
+    std::array<pollfd, 2> pipes{{{replies_, POLLIN, 0}, {inbox_, 0, 0}}};
+    message_.step = last_step_;
+    if (!send(TurnMessage::Kind::waits)) return leave();
+    while (::poll(pipes.data(), pipes.size(), -1) < 0 && errno == EINTR) {
+    }
+    if ((pipes[0].revents & POLLIN) == 0 ||
+        ::read(replies_, &last_step_, sizeof last_step_) != sizeof last_step_ ||
+        last_step_ <= message_.step) {
+      leave();
+    }
+  }
+
+  STEPMETER_COLD void leave() noexcept {
+    if (inbox_ >= 0) send(TurnMessage::Kind::leaves), ::close(inbox_);
+    if (replies_ >= 0) ::close(replies_);
+    inbox_ = replies_ = -1;
+    last_step_ = never;
+  }
+
+ private:
+  STEPMETER_RARE bool send(TurnMessage::Kind kind) noexcept {
+    message_.kind = kind;
+    return !without_signals([&] {
+      const std::string_view bytes(reinterpret_cast<const char*>(&message_), sizeof message_);
+      return write_some(inbox_, bytes) > 0 ? std::error_code() : last_error();
+    });
+  }
+
+  int inbox_ = -1;
+  int replies_ = -1;
+#else
+  void join() { leave(); }
+  void wait() noexcept { leave(); }
+  void leave() noexcept { last_step_ = never; }
+
+ private:
+#endif
+  static constexpr std::int64_t never = INT64_MAX;
+
+  std::int64_t last_step_ = never;
+  std::string folder_;
+  TurnMessage message_;
+};
+
+}  // namespace detail
+STEPMETER_NAMESPACE_END
