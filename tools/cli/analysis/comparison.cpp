@@ -70,24 +70,38 @@ void take_losses(Comparison& comparison, const Gate& gate) {
       gate.loss));
 }
 
-Sample per_rank(const SideResult& side) {
+/// With `--scaling`, the rates of one rank.
+std::vector<double> judged_values(const SideResult& side, const Gate& gate) {
   std::vector<double> values = side.values;
-  for (double& value : values) value /= static_cast<double>(side.runs[0]->run.world_size);
-  return Sample(values);
+  for (double& value : values)
+    value /= gate.scaling ? static_cast<double>(side.runs[0]->run.world_size) : 1;
+  return values;
 }
 
-Decision decide_on(const Comparison& comparison, const Gate& gate) {
-  if (!gate.scaling) {
-    return decide(Sample(comparison.base.values), Sample(comparison.next.values), gate.tolerance,
-                  gate.metric.higher_is_better());
+Decision decide_on(Comparison& comparison, const Gate& gate) {
+  const std::vector<double> base = judged_values(comparison.base, gate);
+  const std::vector<double> next = judged_values(comparison.next, gate);
+  const double tolerance = gate.min_efficiency ? 1 - *gate.min_efficiency : gate.tolerance;
+  const bool higher_is_better = gate.metric.higher_is_better();
+  Decision decision;
+  if (gate.pairing == Pairing::none) {
+    decision = decide(Sample(base), Sample(next), tolerance, higher_is_better);
+  } else {
+    std::vector<double> ratios;
+    for (std::size_t at = 0; at < base.size(); ++at) {
+      ratios.push_back(next[at] / base[at]);
+      comparison.pairs.push_back(ratios.back() - 1);
+    }
+    decision = decide_pairs(Sample(ratios), gate.pairing, tolerance, higher_is_better);
   }
-  const Sample base = per_rank(comparison.base);
-  const Sample next = per_rank(comparison.next);
-  if (gate.min_efficiency) return decide(base, next, 1 - *gate.min_efficiency, true);
-  return {Verdict::pass, change_between(base, next), std::nullopt};
+  return gate.scaling && !gate.min_efficiency
+             ? Decision{Verdict::pass, decision.change, std::nullopt}
+             : decision;
 }
 
 std::string explain(const Comparison& comparison, const Decision& decision) {
+  if (!decision.change.bounds && decision.verdict == Verdict::inconclusive)
+    return "an interval needs three pairs. Raise --budget, or shorten the runs with --steps";
   if (!decision.change.bounds) {
     const bool single = comparison.base.runs.size() == 1 || comparison.next.runs.size() == 1;
     return fmt::format("with {}, the tolerance alone decides",
@@ -153,7 +167,7 @@ void judge_latest_runs(Comparison& comparison, const Gate& gate) {
          runs[first]->start_seconds <= runs[first - 1]->end_seconds() + long_silence_seconds) {
     --first;
   }
-  if (first == 0 || gate.scaling || gate.same_path) return;
+  if (first == 0 || gate.scaling || gate.same_path || gate.pairing != Pairing::none) return;
   const std::vector<double>& values = comparison.next.values;
   const Decision latest =
       decide(Sample(comparison.base.values),
@@ -169,7 +183,9 @@ void judge_latest_runs(Comparison& comparison, const Gate& gate) {
 void advise_on_baseline(Comparison& comparison, const Decision& decision, const Gate& gate) {
   const double factor = 1 + decision.change.estimate;
   const double gain = gate.metric.higher_is_better() ? factor : 1 / factor;
-  if (gate.scaling || gain < stale_baseline_gain || !comparison.base.runs.back()->saved) return;
+  if (gate.scaling || gain < stale_baseline_gain || !comparison.base.runs.back()->saved ||
+      gate.pairing != Pairing::none)
+    return;
   comparison.notes.push_back(fmt::format(
       "NEW is {:.2g} times as fast as the saved baseline, so a large slowdown would still pass. "
       "Renew the baseline with 'stepmeter summary --json'",
@@ -230,6 +246,27 @@ Comparisons compare(const Jobs& base, const Jobs& next, const Gate& gate) {
   Comparisons comparisons;
   for (auto& [name, sides] : choose_sides(base, next, gate))
     comparisons.push_back(judge(name, std::move(sides), gate));
+  return comparisons;
+}
+
+Comparisons compare_pairs(const Side& base, const Side& next, const Gate& gate) {
+  ByName<Sides> all;
+  for (const Job* job : base) all[job->run.name].base.push_back(job);
+  for (const Job* job : next) all[job->run.name].next.push_back(job);
+  Comparisons comparisons;
+  for (auto& [name, sides] : all) {
+    Strings failures;
+    for (const Side* side : {&sides.base, &sides.next}) {
+      for (const Job* job : *side) {
+        if (!job->pair->failure.empty())
+          failures.push_back(fmt::format("{} failed: {}", side_labels[side == &sides.next ? 1 : 0],
+                                         job->pair->failure));
+      }
+    }
+    if (sides.base.size() != sides.next.size()) sides.doubts = {"a pair lacks one of its runs"};
+    Comparison& comparison = comparisons.emplace_back(judge(name, std::move(sides), gate));
+    if (!failures.empty()) comparison.reasons = std::move(failures);
+  }
   return comparisons;
 }
 

@@ -30,11 +30,16 @@ struct Comparison {
   std::optional<Decision> decision;  ///< With `Gate::scaling`, 1 plus its change is the efficiency.
   std::vector<TimeChange> time_changes;
   std::vector<Difference> differences;
+  std::vector<double> pairs;  ///< The change in each, if the runs are paired.
+  bool turns = false;
 };
 
 using Comparisons = std::vector<Comparison>;
 
 Comparisons compare(const Jobs& base, const Jobs& next, const Gate& gate);
+
+/// For the runs of `ab`, in the order of their pairs. `Gate::pairing` is set.
+Comparisons compare_pairs(const Side& base, const Side& next, const Gate& gate);
 
 /// The worst; `unusable` if there is none.
 Verdict overall(const Comparisons& comparisons);

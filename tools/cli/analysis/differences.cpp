@@ -101,7 +101,9 @@ ByName<std::string> settings_of(const Job& job) {
   detail::for_each_field(job.run.options, [&](std::string_view key, const auto& value) {
     add("option " + std::string(key), plain_text(value));
   });
-  for (const auto& [name, value] : job.run.tags) settings["tag " + name] = value;
+  for (const auto& [name, value] : job.run.tags) {
+    if (name != pair_tag) settings["tag " + name] = value;
+  }
   if (job.batch_size) add("samples per step", fmt::format("{:.0f}", *job.batch_size));
   if (job.meters() > job.ranks) add("meters", std::to_string(job.meters()));
   const Context& context = job.run.context;

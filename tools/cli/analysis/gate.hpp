@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/metric.hpp"
+#include "analysis/statistics.hpp"
 
 namespace stepmeter::cli {
 
@@ -13,12 +14,14 @@ struct Gate {
   Metric metric;
   bool metric_given = false;
   double tolerance = 0.05;
+  bool tolerance_given = false;
   std::size_t last = 0;  ///< Only so many of each side's newest runs; 0 for all.
   std::string loss = "loss";
   std::optional<double> max_loss_rise;
   bool scaling = false;  ///< The sides differ in world size, and the rate per rank is judged.
   std::optional<double> min_efficiency;
-  Strings names;           ///< Empty for all.
+  Strings names;  ///< Empty for all.
+  Pairing pairing = Pairing::none;
   bool same_path = false;  ///< Both sides are one file or folder, so its runs are meant on both.
 };
 

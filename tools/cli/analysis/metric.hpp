@@ -16,6 +16,8 @@ class Metric {
 
   [[nodiscard]] const std::string& text() const { return text_; }
   [[nodiscard]] bool higher_is_better() const;
+  /// Whether a longer read changes it.
+  [[nodiscard]] bool follows_step_time() const;
 
   /// Empty unless the job has it, and it is above 0.
   [[nodiscard]] std::optional<double> of(const Job& job) const;
@@ -28,7 +30,7 @@ class Metric {
   [[nodiscard]] std::string format(double value, const std::string& samples) const;
 
  private:
-  [[nodiscard]] std::optional<double> look_up(const Summary& summary) const;
+  [[nodiscard]] std::optional<double> look_up(const Job& job) const;
 
   std::string text_;
   std::string kind_;

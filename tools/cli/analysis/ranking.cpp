@@ -32,6 +32,23 @@ void fail_those_that_abort(std::vector<Candidate>& candidates) {
   }
 }
 
+/// Settings of one round ran close in time, so each round is a pair. The first release's logs do
+/// not tell the rounds.
+Change change_against(const Candidate& best, const Candidate& other) {
+  std::map<std::int64_t, double> best_by_round;
+  for (std::size_t at = 0; at < best.runs.size(); ++at) {
+    if (const auto& trial = best.runs[at]->trial) best_by_round[trial->round] = best.values[at];
+  }
+  std::vector<double> ratios;
+  for (std::size_t at = 0; at < other.runs.size(); ++at) {
+    const auto& trial = other.runs[at]->trial;
+    if (trial && best_by_round.count(trial->round) != 0)
+      ratios.push_back(other.values[at] / best_by_round[trial->round]);
+  }
+  if (ratios.size() < 2) return change_between(Sample(best.values), Sample(other.values));
+  return paired_change(Sample(ratios), Pairing::fixed);
+}
+
 }  // namespace
 
 void Candidate::add(const Job& job, const std::string& job_failure, const Metric& metric) {
@@ -93,7 +110,7 @@ void rank_candidates(std::vector<Candidate>& candidates, const Metric& metric, d
       });
   for (std::size_t at = 1; at < candidates.size() && candidates[at].mean; ++at) {
     Candidate& candidate = candidates[at];
-    candidate.change = change_between(Sample(candidates[0].values), Sample(candidate.values));
+    candidate.change = change_against(candidates[0], candidate);
     const std::optional<Bounds>& bounds = candidate.change.bounds;
     candidate.tied = bounds ? bounds->low <= 0 && bounds->high >= 0
                             : std::fabs(candidate.change.estimate) <= tolerance;

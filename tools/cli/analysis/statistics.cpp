@@ -26,6 +26,42 @@ double half_width(const Sample& base, const Sample& next, double more = 0) {
                                 next_part * next_part / (next.size + more - 1)));
 }
 
+/// The t at which a normal mixture over effect sizes gets a likelihood ratio of 20. By Ville's
+/// inequality, the truth is ever that far out in at most 5% of all sequences.
+double sequential_t(double pairs) {
+  constexpr double prior_pairs = 0.1;  // Small enough for three pairs to settle a gross change.
+  const double shrinking = prior_pairs / (pairs + prior_pairs);
+  const double odds = std::pow(20 / std::sqrt(shrinking), 2 / pairs);
+  if (odds * shrinking >= 1) return INFINITY;
+  return std::sqrt((pairs - 1) * (odds - 1) / (1 - odds * shrinking));
+}
+
+/// Had there been `more` more pairs of the same spread. Infinite for too few.
+double paired_half_width(const Sample& ratios, Pairing pairing, double more = 0) {
+  const double pairs = ratios.size + more;
+  if (pairs < 2) return INFINITY;
+  const double t = pairing == Pairing::sequential ? sequential_t(pairs) : t_of(pairs - 1);
+  return std::isinf(t) ? t : t * std::sqrt(ratios.variance / pairs);
+}
+
+/// `half_width(more)` is that of the interval of logarithms, with so many more runs a side.
+template <class HalfWidth>
+Decision decide_by(const Change& change, double tolerance, bool higher_is_better,
+                   HalfWidth half_width) {
+  const double slowdown = std::log1p(change.estimate) * (higher_is_better ? -1 : 1);
+  const double tolerated = higher_is_better ? -std::log1p(-tolerance) : std::log1p(tolerance);
+  const bool beyond = slowdown > tolerated + rounding;
+  Decision decision{beyond ? Verdict::regression : Verdict::pass, change, std::nullopt};
+  // A regression's interval must exclude no change, and a pass's the tolerated slowdown.
+  const double margin = beyond ? slowdown : tolerated - slowdown;
+  if (!change.bounds || half_width(0) < margin) return decision;
+  decision.verdict = Verdict::inconclusive;
+  for (int more = 1; more <= 1000 && !decision.more_runs; ++more) {
+    if (half_width(more) < margin) decision.more_runs = more;
+  }
+  return decision;
+}
+
 }  // namespace
 
 const char* to_string(Verdict verdict) {
@@ -62,21 +98,24 @@ Change change_between(const Sample& base, const Sample& next) {
 }
 
 Decision decide(const Sample& base, const Sample& next, double tolerance, bool higher_is_better) {
-  Decision decision{Verdict::pass, change_between(base, next), std::nullopt};
-  const double loss = higher_is_better ? base.mean - next.mean : next.mean - base.mean;
-  const double tolerated = higher_is_better ? -std::log1p(-tolerance) : std::log1p(tolerance);
-  const bool beyond = loss > tolerated + rounding;
-  decision.verdict = beyond ? Verdict::regression : Verdict::pass;
-  if (!decision.change.bounds) return decision;
+  return decide_by(change_between(base, next), tolerance, higher_is_better,
+                   [&](int more) { return half_width(base, next, more); });
+}
 
-  // A regression's interval must exclude no change, and a pass's the tolerated loss.
-  const double margin = beyond ? loss : tolerated - loss;
-  if (half_width(base, next) < margin) return decision;
-  decision.verdict = Verdict::inconclusive;
-  for (int more = 1; more <= 1000 && !decision.more_runs; ++more) {
-    if (half_width(base, next, more) < margin) decision.more_runs = more;
-  }
-  return decision;
+Change paired_change(const Sample& ratios, Pairing pairing) {
+  const double mean = std::fabs(ratios.mean) < rounding ? 0 : ratios.mean;
+  const double half = paired_half_width(ratios, pairing);
+  if (std::isinf(half) || ratios.variance <= 0) return {std::expm1(mean), std::nullopt};
+  return {std::expm1(mean), Bounds{std::expm1(mean - half), std::expm1(mean + half)}};
+}
+
+Decision decide_pairs(const Sample& ratios, Pairing pairing, double tolerance,
+                      bool higher_is_better) {
+  const Change change = paired_change(ratios, pairing);
+  if (pairing == Pairing::sequential && std::isinf(paired_half_width(ratios, pairing)))
+    return {Verdict::inconclusive, change, std::nullopt};
+  return decide_by(change, tolerance, higher_is_better,
+                   [&](int more) { return paired_half_width(ratios, pairing, more); });
 }
 
 }  // namespace stepmeter::cli

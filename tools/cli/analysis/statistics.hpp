@@ -48,4 +48,18 @@ struct Decision {
 
 Decision decide(const Sample& base, const Sample& next, double tolerance, bool higher_is_better);
 
+/// Whether the nth runs of two sides met the same noise, and how their number was chosen.
+enum class Pairing {
+  none,
+  fixed,      ///< In advance.
+  sequential  ///< By looking at the interval after each pair.
+};
+
+/// `ratios` has NEW over BASE for each pair. A sequential interval holds at every look at once, and
+/// so is wider. It needs three pairs, and a fixed one needs two.
+Change paired_change(const Sample& ratios, Pairing pairing);
+
+Decision decide_pairs(const Sample& ratios, Pairing pairing, double tolerance,
+                      bool higher_is_better);
+
 }  // namespace stepmeter::cli

@@ -23,12 +23,13 @@ std::int64_t finished_runs(const Job& job) {
 /// first release does not, as it lacks what the logs can give.
 auto how_much_it_tells(const Job& job) {
   return std::tuple(finished_runs(job), job.meters(), !job.nameless, job.summary.steps,
-                    job.trial.has_value(), !job.saved_by_first_release(), job.saved);
+                    job.recorded(), !job.saved_by_first_release(), job.saved);
 }
 
 /// A saved summary has no intervals and no histogram, which the pictures need.
 void take_details(Job& kept, Job& copy) {
   if (!kept.trial) kept.trial = std::move(copy.trial);
+  if (!kept.pair) kept.pair = std::move(copy.pair);
   if (!kept.saved || copy.saved || copy.run.run != kept.run.run) return;
   kept.source = std::move(copy.source);
   kept.timeline = std::move(copy.timeline);

@@ -1,6 +1,7 @@
 // A job: the runs that worked together. Every command works on jobs, and each is one sample.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <list>
 #include <optional>
@@ -63,7 +64,8 @@ struct Trial {
   std::int64_t index = 0;  ///< Of the setting, in the grid.
   std::string setting;
   std::string metric;
-  std::string failure;  ///< Empty if the trial counts.
+  std::string failure;     ///< Empty if the trial counts.
+  std::int64_t round = 0;  ///< From 1. Each round runs every setting once.
 
   template <class Self, class Field>
   static void each(Self& self, Field& field) {
@@ -71,6 +73,36 @@ struct Trial {
     field("index", self.index);
     field("setting", self.setting);
     field("metric", self.metric);
+    field("failure", self.failure);
+    field("round", self.round);
+  }
+};
+
+/// The tag that holds the side of a run of `ab`, and its values.
+constexpr const char* pair_tag = "ab";
+inline constexpr std::array side_names{"base", "new"};
+inline constexpr std::array side_labels{"BASE", "NEW"};
+
+/// What `ab` made of one run that it judged.
+struct PairMember {
+  std::string ab;           ///< The same for all runs of one `ab`.
+  std::int64_t number = 0;  ///< Of the pair, from 1.
+  std::string side;
+  bool turns = false;
+  bool sequential = false;  ///< Pairs were added until the verdict was settled.
+  std::string metric;
+  double tolerance = 0;
+  std::string failure;
+
+  template <class Self, class Field>
+  static void each(Self& self, Field& field) {
+    field("ab", self.ab);
+    field("number", self.number);
+    field("side", self.side);
+    field("turns", self.turns);
+    field("sequential", self.sequential);
+    field("metric", self.metric);
+    field("tolerance", self.tolerance);
     field("failure", self.failure);
   }
 };
@@ -82,11 +114,15 @@ struct Job : LoggedRun {
   std::vector<RankFigures> by_rank;  ///< Empty for a world size of 1.
   /// The first release saved only that of the lowest rank, and a piped text log may have none.
   std::vector<RunIdentity> members;
-  std::optional<double> batch_size;  ///< Of one meter's measured step; empty for a text log.
-  double aborted_share = 0;          ///< Of the steps, in the run that aborted most.
+  std::optional<double> batch_size;    ///< Of one meter's measured step; empty for a text log.
+  double aborted_share = 0;            ///< Of the steps, in the run that aborted most.
+  std::optional<std::int64_t> cpu_ns;  ///< Of all its processes, after warm-up.
   std::optional<Trial> trial;
+  std::optional<PairMember> pair;
   bool saved = false;  ///< It comes from a saved summary.
 
+  /// Whether `sweep` or `ab` has saved what it made of it.
+  [[nodiscard]] bool recorded() const { return trial || pair; }
   [[nodiscard]] bool saved_by_first_release() const { return tail_basis == TailBasis::rank_0; }
   /// More than `ranks` where threads had meters of their own.
   [[nodiscard]] std::int64_t meters() const {
@@ -109,7 +145,9 @@ struct Job : LoggedRun {
     field("members", self.members);
     field("tail_metrics_of", self.tail_basis);
     field("first_release", self.first_release);
+    field("cpu_ns", self.cpu_ns);
     field("trial", self.trial);
+    field("pair", self.pair);
   }
 };
 

@@ -74,6 +74,7 @@ void merge_launches(Jobs& jobs) {
 void describe_lone_run(Job& job, bool counted_aborts) {
   const Summary& summary = job.summary;
   job.first_release.batch_ns = summary.batch_ns;
+  if (summary.resources && job.ranks == 1) job.cpu_ns = summary.resources->cpu_ns;
   job.batch_size = ratio(summary.samples, summary.steps);
   // The steps of warm-up and of windows are known only by their samples.
   const double completed_steps =
@@ -104,7 +105,7 @@ Jobs form_jobs(Jobs read) {
   }
   std::size_t copies = drop_copies(jobs);
   sort_by_start(jobs);
-  const auto is_lone = [](const Job& job) { return job.by_rank.empty() && !job.trial; };
+  const auto is_lone = [](const Job& job) { return job.by_rank.empty() && !job.recorded(); };
   merge_groups(jobs, find_threads(those_that(jobs, is_lone)), merge_threads);
   merge_launches(jobs);
   if (!saved.empty()) {

@@ -250,6 +250,7 @@ Job merge_common(const Runs& runs, const Workers& workers, Label label_of) {
 Job merge_threads(const Runs& meters) {
   const Workers workers = workers_among(meters);
   Job job = merge_common(meters, workers, [](const Job& /*meter*/) { return std::string(); });
+  for (const Job* meter : meters) job.cpu_ns = std::max(job.cpu_ns, meter->cpu_ns);  // One process.
   job.first_release.tail_metrics =
       mean_metrics(meters, [](const Job& meter) { return meter.first_release.tail_metrics; });
   for (const Status status : bad_to_worst) {
@@ -301,7 +302,10 @@ Job merge_ranks(Runs ranks) {
                          [](const Job& rank) { return fmt::format("rank {}: ", rank.run.rank); });
   job.ranks = static_cast<std::int64_t>(ranks.size());
   if (ranks[0]->run.rank == 0) job.first_release = ranks[0]->first_release;
+  job.cpu_ns = 0;
   for (const Job* rank : ranks) {
+    if (!rank->cpu_ns) job.cpu_ns.reset();
+    if (job.cpu_ns) add_to(*job.cpu_ns, *rank->cpu_ns);
     job.by_rank.push_back(figures_of(*rank));
     for (const auto& metric : last_metrics(rank->summary))
       job.first_release.tail_metrics.insert(metric);

@@ -70,7 +70,7 @@ class InputReader {
     for (const std::string& path : paths) {
       LogFile file = read_log_file(path, true, options_, json_);
       has_records = has_records || file.kind == Kind::records;
-      if (!file.saved.empty() && file.saved.front().trial)
+      if (!file.saved.empty() && file.saved.front().recorded())
         trials.insert(fs::path(path).parent_path());
       if (file.kind == Kind::records || file.kind == Kind::saved) {
         use(file);
