@@ -17,6 +17,15 @@
 #include "stepmeter/system/environment.hpp"
 
 namespace stepmeter::cli {
+
+/// As it stands if the keeper is killed.
+struct KeeperReport {
+  Ending ending{128 + SIGKILL, SIGKILL};
+  int spawn_error = 0;
+  int interrupt = 0;
+  bool survivors = false;
+};
+
 namespace {
 
 using Steady = std::chrono::steady_clock;
@@ -39,8 +48,8 @@ std::vector<char*> pointers_to(Strings& strings) {
   return pointers;
 }
 
-[[noreturn]] void refuse_to_run(const Invocation& invocation, int error) {
-  throw BadInput(fmt::format("cannot run '{}': {}", invocation.words[0], std::strerror(error)));
+[[noreturn]] void refuse_to_run(const std::string& program, int error) {
+  throw BadInput(fmt::format("cannot run '{}': {}", program, std::strerror(error)));
 }
 
 /// Returns an errno value, or 0. With an `output`, the child leads a process group of its own.
@@ -116,14 +125,14 @@ struct TrialProcesses {
       ::kill(-command, signal);
       return;
     }
-    for (const pid_t process : own_descendants()) ::kill(process, signal);
+    for (const pid_t process : descendants_of(::getpid())) ::kill(process, signal);
   }
 
   /// Returns false if some cannot be killed, such as those of another user.
   bool stop() {
     constexpr double grace_seconds = 3;  // For a launcher to stop its ranks.
     constexpr double give_up_seconds = 30;
-    if (reap()) send(SIGTERM);
+    if (reap()) send(SIGTERM), send(SIGCONT);  // They may have been stopped for another's turn.
     for (const auto start = Steady::now(); reap(); nap()) {
       if (seconds_since(start) > give_up_seconds) return false;
       if (seconds_since(start) > grace_seconds) send(SIGKILL);
@@ -136,19 +145,12 @@ struct TrialProcesses {
   std::optional<Ending> ending;  ///< The command's.
 };
 
-/// As it stands if the keeper is killed.
-struct KeeperReport {
-  Ending ending{128 + SIGKILL, SIGKILL};
-  int spawn_error = 0;
-  int interrupt = 0;
-  bool survivors = false;
-};
-
 /// The keeper's whole life. It also stops the trial if `parent` dies.
 KeeperReport keep_trial(const Invocation& invocation, const std::string& output,
                         double timeout_seconds, pid_t parent) noexcept {
   KeeperReport report;
   TrialProcesses trial;
+  stand_apart();
   trial.whole_tree = adopt_orphans();
   report.spawn_error = spawn(trial.command, invocation, output);
   if (report.spawn_error != 0) return report;
@@ -188,40 +190,60 @@ void catch_interrupts() {
 
 int interrupt() { return caught_signal; }
 
-// Each trial gets a keeper process of its own, whose descendants are exactly what the trial
-// started. This process may have other children, inherited from a shell that ran it with `exec`.
-Ending run_detached(const Invocation& invocation, const std::string& output,
-                    double timeout_seconds) {
+// This process may have other children, inherited from a shell that ran it with `exec`.
+KeptProgram::KeptProgram(const Invocation& invocation, const std::string& output,
+                         double timeout_seconds)
+    : name_(invocation.words[0]) {
   void* memory = ::mmap(nullptr, sizeof(KeeperReport), PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) refuse_to_run(invocation, errno);
-  auto* shared = new (memory) KeeperReport;
+  if (memory == MAP_FAILED) refuse_to_run(name_, errno);
+  report_ = new (memory) KeeperReport;
   const pid_t parent = ::getpid();
   const pid_t keeper = ::fork();
   if (keeper == 0) {
-    *shared = keep_trial(invocation, output, timeout_seconds, parent);
+    *report_ = keep_trial(invocation, output, timeout_seconds, parent);
     ::_exit(0);
   }
-  if (keeper < 0) {
-    shared->spawn_error = errno;
-  } else if (!wait_for(keeper, [] { return interrupt() != 0; })) {
-    ::kill(keeper, SIGTERM);
-    wait_for(keeper);
-  }
-  const KeeperReport report = *shared;
-  ::munmap(memory, sizeof(KeeperReport));
-  if (interrupt() == 0) caught_signal = report.interrupt;
-  if (report.spawn_error != 0) refuse_to_run(invocation, report.spawn_error);
-  if (report.survivors)
+  if (keeper < 0) report_->spawn_error = errno;
+  keeper_ = std::max(keeper, 0);
+}
+
+KeptProgram::~KeptProgram() {
+  stop();
+  if (report_->survivors) {
     say(fmt::format(
         "a process that '{}' started cannot be killed, and may slow later runs. Stop it yourself",
-        invocation.words[0]));
-  return report.ending;
+        name_));
+  }
+  ::munmap(report_, sizeof(KeeperReport));
+}
+
+std::optional<Ending> KeptProgram::ending() {
+  if (keeper_ != 0 && ::waitpid(keeper_, nullptr, WNOHANG) == 0) return std::nullopt;
+  keeper_ = 0;
+  if (interrupt() == 0) caught_signal = report_->interrupt;
+  if (report_->spawn_error != 0) refuse_to_run(name_, report_->spawn_error);
+  return report_->ending;
+}
+
+void KeptProgram::stop() {
+  if (keeper_ == 0) return;
+  ::kill(keeper_, SIGTERM);
+  wait_for(std::exchange(keeper_, 0));
+}
+
+Ending run_detached(const Invocation& invocation, const std::string& output,
+                    double timeout_seconds) {
+  KeptProgram program(invocation, output, timeout_seconds);
+  for (;; nap()) {
+    if (interrupt() != 0) program.stop();
+    if (const std::optional<Ending> ending = program.ending()) return *ending;
+  }
 }
 
 Ending run_attached(const Invocation& invocation) {
   pid_t child = 0;
-  if (const int error = spawn(child, invocation, "")) refuse_to_run(invocation, error);
+  if (const int error = spawn(child, invocation, "")) refuse_to_run(invocation.words[0], error);
   if (const auto ending = wait_for(child, [] { return interrupt() != 0 && interrupt() != SIGINT; }))
     return *ending;
   ::kill(child, interrupt());

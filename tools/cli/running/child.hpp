@@ -1,6 +1,8 @@
 // Runs another program, with no shell in between.
 #pragma once
 
+#include <sys/types.h>
+
 #include <map>
 #include <optional>
 #include <string>
@@ -27,6 +29,30 @@ struct Ending {
 void catch_interrupts();
 /// The signal that came, or 0.
 int interrupt();
+
+struct KeeperReport;
+
+/// Owns a program and all that it starts, through a keeper process whose descendants are exactly
+/// those. The keeper ends them with this object, after `timeout_seconds` if that is above 0, or if
+/// this process dies. Their output goes to a file.
+class KeptProgram {
+ public:
+  KeptProgram(const Invocation& invocation, const std::string& output, double timeout_seconds);
+  KeptProgram(const KeptProgram&) = delete;
+  KeptProgram& operator=(const KeptProgram&) = delete;
+  ~KeptProgram();
+
+  [[nodiscard]] pid_t keeper() const { return keeper_; }
+  /// Empty while it runs. Throws if it could not be started.
+  std::optional<Ending> ending();
+  /// Ends it, and waits for that.
+  void stop();
+
+ private:
+  std::string name_;
+  KeeperReport* report_ = nullptr;  ///< Shared with the keeper.
+  pid_t keeper_ = 0;                ///< 0 once it has ended.
+};
 
 /// Its output goes to a file. It is stopped on an interrupt, or after `timeout_seconds` if that is
 /// above 0. Nothing that it starts outlives the call. Throws if it cannot be started.

@@ -1,8 +1,10 @@
-// Finds all processes that descend from this one, whatever group or session they have moved to.
+// Finds and stops all processes that descend from one, whatever group or session they have moved
+// to.
 #pragma once
 
 #include <sys/types.h>
 
+#include <string>
 #include <vector>
 
 namespace stepmeter::cli {
@@ -11,7 +13,33 @@ namespace stepmeter::cli {
 /// tree. Returns false if the system cannot do that, or cannot list the tree.
 bool adopt_orphans();
 
-/// Parents come before their children. Only for use after `adopt_orphans` has succeeded.
-std::vector<pid_t> own_descendants();
+/// Whether `descendants_of` works here.
+bool can_list_descendants();
+
+/// Parents come before their children.
+std::vector<pid_t> descendants_of(pid_t root);
+
+/// Leaves its parent's process group and name, so that what kills the parent spares this process.
+void stand_apart();
+
+/// Stops and continues all descendants of a process. It remembers them, as finding them is slow.
+class Freezer {
+ public:
+  explicit Freezer(pid_t root) : root_(root) {}
+
+  void freeze();
+  void thaw();
+  /// Not for use while they are stopped.
+  bool holds(pid_t process);
+
+ private:
+  /// Returns false if the system has started no process since the last look.
+  bool look_again();
+
+  pid_t root_;
+  std::vector<pid_t> processes_;
+  std::string newest_pid_;  ///< At the last look.
+  bool frozen_ = false;
+};
 
 }  // namespace stepmeter::cli

@@ -2,16 +2,12 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cstring>
 #include <filesystem>
 
-#include "model/jobs.hpp"
+#include "running/trial_folders.hpp"
 #include "stepmeter/api/manual_clock.hpp"
 #include "stepmeter/format/quantities.hpp"
-#include "stepmeter/system/environment.hpp"
-#include "stepmeter/system/file.hpp"
 #include "stepmeter/system/process.hpp"
-#include "views/saved_summary.hpp"
 
 namespace stepmeter::cli {
 namespace {
@@ -27,42 +23,11 @@ std::string folder_name(const Setting& setting, std::size_t index) {
   return name;
 }
 
-/// Earlier sweeps' logs are never written over.
-fs::path new_run_folder(const fs::path& parent) {
-  fs::create_directories(parent);
-  for (int number = 1;; ++number) {
-    fs::path folder = parent / fmt::format("run-{}", number);
-    if (fs::create_directory(folder)) return folder;
-  }
-}
-
 /// A comma would end the tag.
 std::string tag_of(const Setting& setting) {
   std::string label = setting.label();
   std::replace(label.begin(), label.end(), ',', ';');
   return std::string(trim(label));
-}
-
-Invocation metered(const Setting& setting, const fs::path& folder, const TrialOptions& options) {
-  Invocation invocation = setting.invocation;
-  std::string path;
-  for (const char each : fs::absolute(folder).string()) path.append(each == '%' ? 2 : 1, each);
-  auto& variables = invocation.variables;
-  variables["STEPMETER_LOG"] = path + "/rank-%r.jsonl";
-  variables.emplace("STEPMETER_TAGS", detail::Environment::of_process().get("STEPMETER_TAGS"));
-  variables["STEPMETER_TAGS"] =
-      fmt::format("{},{}={}", variables["STEPMETER_TAGS"].value_or(""), sweep_tag, tag_of(setting));
-  variables.emplace("STEPMETER_TEXT", "off");
-  variables.emplace("STEPMETER_ENABLED", "1");
-  if (options.steps > 0) variables["STEPMETER_MAX_STEPS"] = std::to_string(options.steps);
-  return invocation;
-}
-
-std::string ending_text(const Ending& ending) {
-  if (ending.timed_out) return "timed out";
-  if (ending.signal != 0)
-    return fmt::format("killed by signal {} ({})", ending.signal, ::strsignal(ending.signal));
-  return ending.code != 0 ? fmt::format("exit code {}", ending.code) : "";
 }
 
 const Job* counting_job(const Jobs& jobs, const TrialOptions& options) {
@@ -92,27 +57,17 @@ std::string failure_of(const Job* job, const Ending& ending, const TrialOptions&
   return lists(job->summary.not_finite, options.text.loss) ? "its loss is not finite" : "";
 }
 
-/// Stands for a trial that logged nothing.
-Job empty_run(const fs::path& folder) {
-  Job job;
-  job.run.name = "train";
-  job.run.started = detail::rfc3339(std::chrono::system_clock::now());
-  job.run.run = fmt::format("failed-{}-{}", detail::process_id(), job.run.started);
-  job.source = folder.string();
-  job.tail_basis = TailBasis::steps;
-  describe_lone_run(job, true);
-  return job;
-}
-
 /// Runs one setting once. Returns the job that stands for the trial, or none after an interrupt.
 Jobs run_trial(const Setting& setting, Trial trial, const fs::path& folder,
                const TrialOptions& options) {
-  const std::string output = (folder / "output.log").string();
+  const std::string output = output_in(folder);
   Jobs logged;
   const Job* counting = nullptr;
   try {
     const Ending ending =
-        run_detached(metered(setting, folder, options), output, options.timeout_seconds);
+        run_detached(metered(setting.invocation, folder,
+                             fmt::format("{}={}", sweep_tag, tag_of(setting)), options.steps),
+                     output, options.timeout_seconds);
     if (interrupt() != 0) return {};
     logged = read_jobs({folder.string()}, options.text);
     counting = counting_job(logged, options);
@@ -125,23 +80,10 @@ Jobs run_trial(const Setting& setting, Trial trial, const fs::path& folder,
   } catch (const BadInput& error) {
     trial.failure = error.what();
   }
-  Job job = counting != nullptr ? *counting : empty_run(folder);
-  if (!trial.failure.empty()) {  // The program's own log may look fine.
-    job.summary.status = Status::failed;
-    job.notes.push_back("The trial failed: " + trial.failure);
-  }
+  Job job = job_of_trial(counting, trial.failure, folder);
   job.run.tags[sweep_tag] = tag_of(setting);
   job.trial = std::move(trial);
   return {std::move(job)};
-}
-
-/// As a saved summary, so that whoever reads the folder later sees what the sweep saw.
-void record_trial(const Jobs& result, const fs::path& folder) {
-  const std::string path = (folder / "trial.json").string();
-  detail::File file;
-  std::error_code error = file.open(path);
-  if (!error) error = file.write(summary_json(result));
-  if (error) say(fmt::format("cannot write '{}': {}", path, error.message()));
 }
 
 std::string time_left(std::int64_t spent_ns, std::size_t done, std::size_t left) {
@@ -168,9 +110,13 @@ std::vector<Candidate> run_trials(const std::vector<Setting>& grid, const TrialO
       if (!candidate.failure.empty()) continue;
       const Setting& setting = grid[candidate.index];
       const fs::path folder =
-          new_run_folder(fs::path(options.out) / folder_name(setting, candidate.index));
-      const Trial trial{sweep_id, static_cast<std::int64_t>(candidate.index), candidate.label,
-                        options.metric.text(), ""};
+          new_run_folder(fs::path(options.out) / folder_name(setting, candidate.index), "run");
+      const Trial trial{sweep_id,
+                        static_cast<std::int64_t>(candidate.index),
+                        candidate.label,
+                        options.metric.text(),
+                        "",
+                        round + 1};
       Jobs result = run_trial(setting, trial, folder, options);
       if (result.empty()) return candidates;
       record_trial(result, folder);

@@ -1,0 +1,49 @@
+// Runs one pair of fresh processes for `ab`: whole, one after the other, or taking turns.
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "reading/inputs.hpp"
+#include "running/side_in_turns.hpp"
+
+namespace stepmeter::cli {
+
+/// Of BASE and of NEW.
+template <class Value>
+using Both = std::array<Value, 2>;
+
+struct PairOptions {
+  Both<Strings> programs;
+  std::string out;
+  std::int64_t steps = 0;
+  TextOptions text;
+};
+
+/// What one program did in one pair.
+struct SideRun {
+  std::string folder;
+  Jobs jobs;
+  std::string failure;  ///< How it ended, if not well.
+  double seconds = 0;
+};
+
+struct RunLimits {
+  double silence_seconds = 0;  ///< With no output and no record, a run has hung.
+  double run_seconds = 0;      ///< 0 for none.
+};
+
+/// `side` is 0 for BASE and 1 for NEW.
+SideRun run_whole(const PairOptions& options, std::size_t side, const RunLimits& limits);
+
+struct TurnSettings {
+  std::string name;
+  Both<std::int64_t> steps{1, 1};
+  double patience_seconds = 0;
+};
+
+/// Throws `NoTurns`, also if a side fails. After an interrupt the runs are empty.
+Both<SideRun> run_in_turns(const PairOptions& options, const TurnSettings& turns,
+                           std::size_t first);
+
+}  // namespace stepmeter::cli
