@@ -34,12 +34,14 @@ int main(int argc, char** argv) {
                                       {"--batch", "128"},
                                       {"--hidden", "256"},
                                       {"--learning-rate", "0.03"},
-                                      {"--reader-delay-ms", "0"}});
+                                      {"--reader-delay-ms", "0"},
+                                      {"--repeat-every", "0"}});
   const int epochs = arguments.number("--epochs", 1);
   const int batch_size = arguments.number("--batch", 1);
   const float learning_rate = arguments.number("--learning-rate", 0.0F);
   const std::chrono::duration<double, std::milli> reader_delay(
       arguments.number("--reader-delay-ms", 0.0));
+  const int repeat_every = arguments.number("--repeat-every", 0);  // A slowdown, to try `ab` on.
   example::Network network(arguments.number("--hidden", 1));
   const example::Dataset data = example::load_dataset(arguments.text("--data"));
 
@@ -63,6 +65,7 @@ int main(int argc, char** argv) {
       {
         auto phase = meter.phase("forward");
         step.metric("loss", network.forward(batch));
+        if (repeat_every > 0 && steps % repeat_every == 0) network.forward(batch);
       }
       {
         auto phase = meter.phase("backward");

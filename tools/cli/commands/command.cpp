@@ -29,7 +29,8 @@ CLI::Option* add_logs(CLI::App& command, Strings& paths) {
 CLI::Option* add_metric_flag(CLI::App& command, Metric& metric) {
   return command.add_option_function<std::string>(
       "--metric", [&metric](const std::string& text) { metric = Metric(text); },
-      "ips (the default), wall_ips, batch_cost, reader_cost, counter:NAME, phase:NAME or "
+      "ips (the default), wall_ips, batch_cost, reader_cost, cpu, p50, p90, p99, counter:NAME, "
+      "phase:NAME or "
       "pause:NAME");
 }
 
@@ -39,6 +40,7 @@ void add_gate_flags(CLI::App& command, Gate& gate, TextOptions& options) {
   });
   const auto set_tolerance = [&gate](const std::string& text) {
     gate.tolerance = parse_share("--tolerance", text);
+    gate.tolerance_given = true;
     if (gate.tolerance >= 1) throw BadInput("--tolerance must be below 100%");
     if (gate.tolerance >= 0.5 && text[0] == '0' && text.back() != '%') {
       throw BadInput(fmt::format("--tolerance: '{}' could be {}% or {:g}%. Add the percent sign",

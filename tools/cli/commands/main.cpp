@@ -20,7 +20,7 @@ int main(int argc, char** argv) try {
   app.require_subcommand(0, 1);
 
   // Another program's words never pass through CLI11, which would split one like [a,b].
-  const bool runs_program = argc > 1 && cli::is_one_of(argv[1], {"sweep", "profile"});
+  const bool runs_program = argc > 1 && cli::is_one_of(argv[1], {"ab", "sweep", "profile"});
   char** const end = argv + argc;
   char** const dashes = runs_program ? std::find(argv, end, std::string_view("--")) : end;
   const cli::Strings program(dashes == end ? end : dashes + 1, end);
@@ -28,6 +28,7 @@ int main(int argc, char** argv) try {
   std::map<std::string, cli::Action> actions;
   actions["summary"] = cli::declare_summary(*app.add_subcommand("summary"));
   actions["compare"] = cli::declare_compare(*app.add_subcommand("compare"));
+  actions["ab"] = cli::declare_ab(*app.add_subcommand("ab"), program);
   actions["tipc"] = cli::declare_tipc(*app.add_subcommand("tipc"));
   actions["sweep"] = cli::declare_sweep(*app.add_subcommand("sweep"), program);
   actions["profile"] = cli::declare_profile(*app.add_subcommand("profile"), program);

@@ -105,6 +105,12 @@ void Plot::line(std::vector<Spot> spots, const char* colour) {
   if (!spots.empty()) lines_.push_back({std::move(spots), colour});
 }
 
+void Plot::dot(Spot spot, const char* colour) {
+  if (!drawable(spot.y)) return;
+  line({spot}, colour);
+  lines_.back().dot = true;
+}
+
 void Plot::column(double left, double right, double height, const char* colour) {
   hold({left, height});
   hold({right, height});
@@ -164,8 +170,8 @@ std::string Plot::svg() const {
       plot_left, plot_top, plot_width, plot_height, plot_height);
   for (const Line& line : lines_) {
     svg += fmt::format(
-        R"(<polyline stroke="{}" opacity=".85" vector-effect="non-scaling-stroke" points=")",
-        line.colour);
+        R"(<polyline stroke="{}"{} opacity=".85" vector-effect="non-scaling-stroke" points=")",
+        line.colour, line.dot ? R"( stroke-width="8")" : "");
     for (const Spot spot : line.spots)
       svg += fmt::format("{:.0f},{:.1f} ", 1000 * across(spot.x), down(spot.y));
     svg += "\"/>";

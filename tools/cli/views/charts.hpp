@@ -50,6 +50,7 @@ class Plot {
       : label_(std::move(label)), x_format_(x_format), y_format_(y_format) {}
 
   void line(std::vector<Spot> spots, const char* colour);
+  void dot(Spot spot, const char* colour);
   /// From 0 up, and never too low to see.
   void column(double left, double right, double height, const char* colour);
   /// Behind the lines, over the whole height.
@@ -66,6 +67,7 @@ class Plot {
   struct Line {
     std::vector<Spot> spots;
     const char* colour;
+    bool dot = false;
   };
   struct Box {
     enum class Kind { column, band, tick } kind;

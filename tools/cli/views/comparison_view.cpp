@@ -1,5 +1,6 @@
 #include "views/comparison_view.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "stepmeter/format/quantities.hpp"
@@ -35,6 +36,11 @@ Table verdict_table(const Comparison& comparison, const Gate& gate) {
                           change_text(change.bounds->high));
     }
     table.rows.push_back({"change", text + "; tolerance " + percent_text(gate.tolerance)});
+  }
+  if (!comparison.pairs.empty()) {
+    table.rows.push_back(
+        {"pairs", fmt::format("{}, {}", comparison.pairs.size(),
+                              comparison.turns ? "taking turns" : "of whole runs")});
   }
   if (comparison.base.loss && comparison.next.loss) {
     table.rows.push_back(
@@ -72,6 +78,8 @@ Json json_of(const Comparison& comparison, const Gate& gate) {
     if (gate.scaling) json["efficiency"] = 1 + decision->change.estimate;
     json["more_runs"] = or_null(decision->more_runs);
   }
+  if (gate.pairing != Pairing::none)
+    json.update({{"pairs", comparison.pairs}, {"turns", comparison.turns}});
   for (const TimeChange& each : comparison.time_changes) {
     json["time_changes"].push_back({{"part", each.part}, {"base", each.base}, {"new", each.next}});
   }
@@ -107,13 +115,38 @@ Document document_of(const Comparisons& comparisons, const Gate& gate) {
   return document;
 }
 
+std::string progress_text(const Comparison& comparison, const Gate& gate) {
+  const Change& change = comparison.decision.value_or(Decision{}).change;
+  std::string text =
+      fmt::format("{}: {}", counted(comparison.pairs.size(), "pair"), change_text(change.estimate));
+  if (!change.bounds) return text;
+  // No change is in the middle, and five times the tolerance at each end.
+  constexpr double half = 15;
+  const auto place = [&](double share) {
+    const double cells = share / std::max(gate.tolerance, 0.002) * half / 5;
+    return static_cast<std::size_t>(std::lround(half + std::clamp(cells, -half, half)));
+  };
+  std::string bar(2 * static_cast<std::size_t>(half) + 1, ' ');
+  for (std::size_t at = place(change.bounds->low); at <= place(change.bounds->high); ++at)
+    bar[at] = '-';
+  bar[place(gate.metric.higher_is_better() ? -gate.tolerance : gate.tolerance)] = '|';
+  bar[place(change.estimate)] = 'o';
+  return fmt::format("{} ({} to {}) [{}]", text, change_text(change.bounds->low),
+                     change_text(change.bounds->high), bar);
+}
+
 std::string comparison_json(const Comparisons& comparisons, const Gate& gate) {
   Json runs = Json::array();
   for (const Comparison& comparison : comparisons) runs.push_back(json_of(comparison, gate));
-  return json_text({{"verdict", to_string(overall(comparisons))},
-                    {"metric", gate.metric.text()},
-                    {"tolerance", gate.tolerance},
-                    {"comparisons", std::move(runs)}});
+  Json json{{"verdict", to_string(overall(comparisons))},
+            {"metric", gate.metric.text()},
+            {"tolerance", gate.tolerance},
+            {"comparisons", std::move(runs)}};
+  if (gate.pairing != Pairing::none) {
+    const Comparison first = comparisons.empty() ? Comparison{} : comparisons[0];
+    json.update({{"pairs", first.pairs}, {"turns", first.turns}});
+  }
+  return json_text(json);
 }
 
 std::string comparison_junit(const Comparisons& comparisons, const Gate& gate,

@@ -10,6 +10,9 @@ namespace stepmeter::cli {
 
 Section section_of(const Comparison& comparison, const Gate& gate);
 Document document_of(const Comparisons& comparisons, const Gate& gate);
+/// The change so far in paired runs, with its interval drawn against the tolerance.
+std::string progress_text(const Comparison& comparison, const Gate& gate);
+
 std::string comparison_json(const Comparisons& comparisons, const Gate& gate);
 std::string comparison_junit(const Comparisons& comparisons, const Gate& gate,
                              bool allow_inconclusive);

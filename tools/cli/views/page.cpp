@@ -124,7 +124,8 @@ std::string comparison_html(const Comparison& comparison, const Gate& gate) {
       "class=\"{0}\">{0}</strong></p>{1}</div>\n",
       to_string(comparison.verdict), html_of(section_of(comparison, gate)));
   if (runs.empty()) return "<h2>" + markup_escaped(comparison.name) + "</h2>" + verdict;
-  return headline(comparison.name, runs) + verdict + runs_html(runs, comparison.base.runs, gate);
+  return headline(comparison.name, runs) + verdict + pairs_picture(comparison, gate) +
+         runs_html(runs, comparison.base.runs, gate);
 }
 
 std::string sweep_html(Sweep sweep, const Gate& gate) {
@@ -139,14 +140,39 @@ std::string sweep_html(Sweep sweep, const Gate& gate) {
          sweep_picture(ranked, sweep.metric) + table + runs_html(best.runs, {}, gate);
 }
 
+/// The runs that one `ab` judged, as it judged them unless the flags say otherwise.
+void add_pairs(Side runs, Gate gate, Strings& sections) {
+  std::stable_sort(runs.begin(), runs.end(), [](const Job* left, const Job* right) {
+    return left->pair->number < right->pair->number;
+  });
+  const PairMember& first = *runs[0]->pair;
+  if (!gate.metric_given) gate.metric = Metric(first.metric);
+  if (!gate.tolerance_given) gate.tolerance = first.tolerance;
+  gate.pairing = first.sequential ? Pairing::sequential : Pairing::fixed;
+  Side base;
+  Side next;
+  for (const Job* run : runs) (run->pair->side == side_names[0] ? base : next).push_back(run);
+  for (Comparison& comparison : compare_pairs(base, next, gate)) {
+    comparison.turns = first.turns;
+    sections.push_back(comparison_html(comparison, gate));
+  }
+}
+
 /// Runs are shown together if they could be compared. Text logs have no name to go by.
 Strings sections_of(const Jobs& jobs, const Gate& gate) {
   std::map<std::tuple<std::string, std::string, std::int64_t>, Side> groups;
   Side swept;
+  ByName<Side> paired;
+  const bool has_pairs =
+      std::any_of(jobs.begin(), jobs.end(), [](const Job& job) { return job.pair; });
   for (const Job& job : jobs) {
     const bool failed_trial = job.trial && !job.trial->failure.empty();  // It may have no name.
     if (!gate.names.empty() && !lists(gate.names, job.run.name) && !failed_trial) continue;
-    if (job.run.tags.count(sweep_tag) != 0) {
+    if (job.pair) {
+      paired[job.pair->ab].push_back(&job);
+    } else if (has_pairs && job.run.tags.count(pair_tag) != 0) {
+      continue;  // `ab` ran it, but did not judge it.
+    } else if (job.run.tags.count(sweep_tag) != 0) {
       swept.push_back(&job);
     } else {
       groups[{job.from_text() ? job.source : job.run.name, job.run.unit, job.run.world_size}]
@@ -154,6 +180,7 @@ Strings sections_of(const Jobs& jobs, const Gate& gate) {
     }
   }
   Strings sections;
+  for (const auto& [ab, runs] : paired) add_pairs(runs, gate, sections);
   const auto metric = gate.metric_given ? std::optional(gate.metric) : std::nullopt;
   for (Sweep& sweep : sweeps_among(swept, metric, gate.loss))
     sections.push_back(sweep_html(std::move(sweep), gate));

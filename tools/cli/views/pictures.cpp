@@ -253,6 +253,29 @@ std::string pictures_of(const Side& runs, const Side& baseline, const std::strin
          wall_picture(layers) + loss_picture(layers, loss) + ranks_picture(*runs.back());
 }
 
+std::string pairs_picture(const Comparison& comparison, const Gate& gate) {
+  if (!comparison.decision || comparison.pairs.empty()) return "";
+  const std::string title = "Change in " + gate.metric.text() + " in each pair";
+  const auto pair_text = [](double pair) {
+    return pair == std::floor(pair) ? short_number(pair) : "";
+  };
+  Plot plot(title, pair_text, [](double share) { return fmt::format("{:+.3g}%", 100 * share); });
+  const auto level = [&](double share, const char* colour) {
+    plot.line({{0.5, share}, {static_cast<double>(comparison.pairs.size()) + 0.5, share}}, colour);
+  };
+  const Change& change = comparison.decision->change;
+  level(gate.metric.higher_is_better() ? -gate.tolerance : gate.tolerance, colour::red);
+  if (change.bounds)
+    level(change.bounds->low, colour::grey), level(change.bounds->high, colour::grey);
+  level(change.estimate, colour::green);
+  for (std::size_t at = 0; at < comparison.pairs.size(); ++at)
+    plot.dot({static_cast<double>(at + 1), comparison.pairs[at]}, colour::blue);
+  return figure(title, plot.svg() + legend({{"a pair", colour::blue},
+                                            {"all pairs", colour::green},
+                                            {"95% interval", colour::grey},
+                                            {"tolerance", colour::red}}));
+}
+
 std::string sweep_picture(const std::vector<Candidate>& ranked, const Metric& metric) {
   std::vector<Bar> bars;
   for (const Candidate& each : ranked) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/comparison.hpp"
 #include "analysis/differences.hpp"
 #include "analysis/ranking.hpp"
 
@@ -13,5 +14,8 @@ namespace stepmeter::cli {
 std::string pictures_of(const Side& runs, const Side& baseline, const std::string& loss);
 
 std::string sweep_picture(const std::vector<Candidate>& ranked, const Metric& metric);
+
+/// The change in each pair, and in all of them with its interval.
+std::string pairs_picture(const Comparison& comparison, const Gate& gate);
 
 }  // namespace stepmeter::cli
