@@ -80,6 +80,10 @@ else()
   set_tests_properties(devices/cuda_rules PROPERTIES SKIP_RETURN_CODE 77)
 endif()
 
+stepmeter_program(made_up_trainer support/made_up_trainer.cpp)
+target_include_directories(made_up_trainer PRIVATE ../examples)
+target_link_libraries(made_up_trainer PRIVATE Threads::Threads)
+
 find_package(OpenCL QUIET)
 if(OpenCL_FOUND)
   stepmeter_program(lazy_opencl devices/lazy_opencl.cpp)

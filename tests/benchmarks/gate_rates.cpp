@@ -21,5 +21,11 @@ int main() {
       "at 2%% noise and 5 runs: %.2f%% false regressions (target 1%%), %.2f%% found (target "
       "99%%)\n",
       100 * false_alarms, 100 * found);
-  return false_alarms <= 0.01 && found >= 0.99 ? 0 : 1;
+  const double false_passes = test::simulate_pairs(0.01, 0.0201, 0.02, 4000)[Verdict::pass];
+  const double false_regressions = test::simulate_pairs(0.05, 0, 0.001, 4000)[Verdict::regression];
+  std::printf("ab: %.2f%% false passes, %.2f%% false regressions (target 5%% each)\n",
+              100 * false_passes, 100 * false_regressions);
+  return false_passes <= 0.05 && false_regressions <= 0.05 && false_alarms <= 0.01 && found >= 0.99
+             ? 0
+             : 1;
 }

@@ -27,4 +27,24 @@ inline std::map<stepmeter::cli::Verdict, double> simulate_gate(int runs, double 
   return shares;
 }
 
+/// The share of each verdict when pairs are added as `ab` adds them, up to 200. A pair's ratio has
+/// the heavy tails of Student's t with three degrees of freedom, times `noise`.
+inline std::map<stepmeter::cli::Verdict, double> simulate_pairs(double noise, double slowdown,
+                                                                double tolerance, int trials) {
+  using namespace stepmeter::cli;
+  std::mt19937_64 random(2026);
+  std::student_t_distribution<double> error(3);
+  std::map<Verdict, double> shares;
+  for (int trial = 0; trial < trials; ++trial) {
+    std::vector<double> ratios;
+    Verdict verdict = Verdict::inconclusive;
+    while (verdict == Verdict::inconclusive && ratios.size() < 200) {
+      ratios.push_back((1 - slowdown) * std::exp(noise * error(random)));
+      verdict = decide_pairs(Sample(ratios), Pairing::sequential, tolerance, true).verdict;
+    }
+    shares[verdict] += 1.0 / trials;
+  }
+  return shares;
+}
+
 }  // namespace test

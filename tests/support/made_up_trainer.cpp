@@ -1,0 +1,122 @@
+// A trainer with the parts and faults that `stepmeter ab` must cope with, each behind a flag.
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <condition_variable>
+#include <csignal>
+#include <cstdio>
+#include <mutex>
+#include <stepmeter/stepmeter.hpp>
+#include <thread>
+
+#include "common/arguments.hpp"
+
+namespace {
+
+using Microseconds = std::chrono::duration<double, std::micro>;
+
+/// A unit is about a microsecond of one CPU.
+void compute(int units) {
+  volatile double value = 1;
+  for (int count = 0; count < 300 * units; ++count) value = value * 0.5 + 1;
+}
+
+/// Threads that fill a queue, each by computing and then waiting as for a disk.
+class Loader {
+ public:
+  Loader(int threads, int work, Microseconds wait) : room_(2 * threads) {
+    for (int count = 0; count < threads; ++count) {
+      threads_.emplace_back([this, work, wait] {
+        do {
+          compute(work);
+          std::this_thread::sleep_for(wait);
+        } while (put());
+      });
+    }
+  }
+  Loader(const Loader&) = delete;
+  Loader& operator=(const Loader&) = delete;
+
+  ~Loader() {
+    change([this] { closed_ = true; }, [] { return true; });
+    for (std::thread& thread : threads_) thread.join();
+  }
+
+  void take() {
+    if (!threads_.empty()) change([this] { --ready_; }, [this] { return ready_ > 0; });
+  }
+
+ private:
+  template <class Change, class Possible>
+  bool change(Change make, Possible possible) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, possible);
+    make();
+    changed_.notify_all();
+    return !closed_;
+  }
+
+  bool put() {
+    return change([this] { ++ready_; }, [this] { return closed_ || ready_ < room_; });
+  }
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  int room_;
+  int ready_ = 0;
+  bool closed_ = false;
+  std::vector<std::thread> threads_;
+};
+
+void fail(const std::string& how) {
+  if (how == "crash") std::raise(SIGKILL);
+  while (how == "hang") pause();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const example::Arguments arguments(argc, argv,
+                                     {{"--steps", "300"},
+                                      {"--batch", "32"},
+                                      {"--work", "1000"},
+                                      {"--loaders", "0"},
+                                      {"--load-work", "0"},
+                                      {"--load-wait-us", "0"},
+                                      {"--stall", "0"},
+                                      {"--fault", "none"},
+                                      {"--lock", ""},
+                                      {"--exact", "0"}});
+  const int work = arguments.number("--work", 0);
+  const int batch = arguments.number("--batch", 1);
+  const int stall = arguments.number("--stall", 0);
+  const int steps = arguments.number("--steps", 1);
+  const std::string& fault = arguments.text("--fault");
+  // As a port does, a lock keeps a second copy from starting.
+  const std::string& lock = arguments.text("--lock");
+  if (!lock.empty() && flock(open(lock.c_str(), O_RDONLY | O_CREAT, 0600), LOCK_EX | LOCK_NB) != 0)
+    return 1;
+
+  // With --exact, a unit of work is a microsecond of a manual clock, and takes no time.
+  stepmeter::ManualClock clock;
+  stepmeter::Options options;
+  if (arguments.number("--exact", 0) != 0) options.clock = &clock;
+  auto meter = stepmeter::open(options);
+  options.name = "eval";
+  auto idle_meter = stepmeter::open(options);
+  Loader loader(arguments.number("--loaders", 0), arguments.number("--load-work", 0),
+                Microseconds(arguments.number("--load-wait-us", 0)));
+  for (int number = 1; number <= steps && !meter.done(); ++number) {
+    loader.take();
+    auto step = meter.step(batch);
+    const int units = work + (number % 100 == 0 ? stall : 0);
+    options.clock != nullptr ? clock.advance(Microseconds(units)) : compute(units);
+    step.metric("loss", fault == "nan" && number == 50 ? NAN : 1);
+    if (number == 50) fail(fault);
+    if (number % 100 != 1) continue;
+    const auto pause = meter.pause("eval");
+    idle_meter.step(1).end();
+  }
+}
