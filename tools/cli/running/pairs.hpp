@@ -16,7 +16,7 @@ struct AbOptions {
   bool budget_given = false;
   int pairs = 0;  ///< Exactly so many; 0 to stop when the verdict is settled.
   bool whole_runs = false;
-  double turn_ms = 30;
+  double turn_ms = 10;
 };
 
 /// Told the standing after each pair, and the seconds so far.
