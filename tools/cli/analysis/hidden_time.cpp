@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/robust.hpp"
+
 namespace stepmeter::cli {
 namespace {
 
@@ -13,21 +15,20 @@ constexpr double gross_by_reader = 0.15;
 constexpr double gross_by_cpu = 0.25;
 
 template <class Get>
-std::optional<double> median_of(const Side& runs, Get get) {
+std::optional<double> median_over(const Side& runs, Get get) {
   std::vector<double> values;
   for (const Job* run : runs) {
     if (const std::optional<double> value = get(*run); value > 0) values.push_back(*value);
   }
   if (values.empty()) return std::nullopt;
-  std::sort(values.begin(), values.end());
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+  return median_of(values);
 }
 
 /// `work_share` gives the share of a step that turns cannot shorten.
 template <class Get>
 double hidden_by(const Side& whole, const Side& in_turns, Get work_share) {
-  const std::optional<double> before = median_of(whole, work_share);
-  const std::optional<double> after = median_of(in_turns, work_share);
+  const std::optional<double> before = median_over(whole, work_share);
+  const std::optional<double> after = median_over(in_turns, work_share);
   return before && after ? std::log(*after / *before) : 0;
 }
 

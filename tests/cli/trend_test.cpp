@@ -1,0 +1,18 @@
+#include <doctest/doctest.h>
+
+#include "support/history_simulation.hpp"
+
+// tests/benchmarks/history_rates measures the same over more trials, and with other noise.
+TEST_CASE("in heavy-tailed noise, flat histories raise no alarm and steps are found") {
+  const test::NoisyHistories histories{test::heavy_tails, 100};
+  CHECK(histories.false_alarms() <= 0.02);
+  CHECK(histories.found({{80, 0.95}}) >= 0.85);
+  CHECK(histories.found({{117, 0.8}}) >= 0.90);
+  CHECK(histories.found({{50, 0.9}, {80, 1 / 0.9}}) >= 0.85);
+  CHECK(histories.found_drift(-0.1) >= 0.85);
+}
+
+TEST_CASE("skewed, two-mode and autocorrelated noise are not taken for changes") {
+  for (const test::Noise noise : {test::skewed, test::two_modes, test::autocorrelated})
+    CHECK(test::NoisyHistories{noise, 100}.false_alarms() <= 0.03);
+}
