@@ -99,7 +99,7 @@ TEST_CASE_FIXTURE(Gated, "a run that ends after a fraction of BASE's work does n
   base.steps = 300;
   next.steps = 11;
   CHECK(verdict().code == 4);
-  CHECK_HAS(verdict().out, "ended after 1 measured step where BASE has 290");
+  CHECK_HAS(verdict().out, "ended after 1 measured step where 290 are usual");
   SUBCASE("unless it was meant to") {
     next.adjust = [](stepmeter::Options& options) { options.max_steps = 11; };
   }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "analysis/evidence.hpp"
+#include "analysis/groups.hpp"
 #include "analysis/sides.hpp"
 
 namespace stepmeter::cli {
@@ -32,7 +33,8 @@ void take_values(Comparison& comparison, const Gate& gate) {
       side->values.push_back(first_release ? gate.metric.by_first_release(*job, *value) : *value);
       differs = differs || side->values.back() != *value;
     }
-    if (!side->values.empty()) side->mean = Sample(side->values).geometric_mean();
+    const bool alike = side->runs.empty() || like_groups("", side->runs).size() == 1;
+    if (!side->values.empty() && alike) side->mean = Sample(side->values).geometric_mean();
   }
   if (!differs) return;
   comparison.notes.emplace_back(
@@ -162,11 +164,7 @@ void judge_loss(Comparison& comparison, const Gate& gate) {
 /// In a folder that is reused, the healthy runs of earlier nights can outvote tonight's.
 void judge_latest_runs(Comparison& comparison, const Gate& gate) {
   const Side& runs = comparison.next.runs;
-  std::size_t first = runs.size() - 1;
-  while (first > 0 &&
-         runs[first]->start_seconds <= runs[first - 1]->end_seconds() + long_silence_seconds) {
-    --first;
-  }
+  const std::size_t first = runs.size() - nights_of(runs).back().size();
   if (first == 0 || gate.scaling || gate.same_path || gate.pairing != Pairing::none) return;
   const std::vector<double>& values = comparison.next.values;
   const Decision latest =

@@ -46,4 +46,11 @@ Verdict overall(const Comparisons& comparisons);
 
 inline std::string change_text(double share) { return fmt::format("{:+.1f}%", share * 100); }
 
+/// Such as `-8.0% (-9.1% to -6.9%)`.
+inline std::string interval_text(const Change& change) {
+  if (!change.bounds) return change_text(change.estimate);
+  return fmt::format("{} ({} to {})", change_text(change.estimate), change_text(change.bounds->low),
+                     change_text(change.bounds->high));
+}
+
 }  // namespace stepmeter::cli

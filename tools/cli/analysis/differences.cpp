@@ -35,7 +35,7 @@ ByName<double> mean_parts(const Side& side, bool with_phases) {
     if (with_phases && summary.sync_ns > 0)
       add("sync", mean_seconds(summary.sync_ns, summary.steps));
     // A reading inside a phase is in two parts, and leaves the rest unknown.
-    if (summary.batch_cost && rest >= 0) add("rest of the step", rest);
+    if (summary.batch_cost && rest >= 1e-12) add("rest of the step", rest);
   }
   return parts;
 }
@@ -73,6 +73,20 @@ std::string values_text(const std::set<std::string>& values) {
   if (values.empty()) return "unset";
   return values.size() > 4 ? counted(values.size(), "value")
                            : joined({values.begin(), values.end()}, " or ");
+}
+
+std::vector<Difference> differences_of(const Side& base, const Side& next, bool only_lasting) {
+  if (has_text_log(base) || has_text_log(next)) return {};
+  auto before = values_on(base);
+  auto after = values_on(next);
+  for (const auto& setting : after) before[setting.first];
+  std::vector<Difference> found;
+  for (const auto& [what, values] : before) {
+    const bool varies = values.size() > 1 && after[what].size() > 1;
+    if (values != after[what] && !(only_lasting && varies))
+      found.push_back({what, values_text(values), values_text(after[what])});
+  }
+  return found;
 }
 
 }  // namespace
@@ -130,16 +144,11 @@ ByName<std::string> settings_of(const Job& job) {
 }
 
 std::vector<Difference> differences(const Side& base, const Side& next) {
-  if (has_text_log(base) || has_text_log(next)) return {};
-  auto before = values_on(base);
-  auto after = values_on(next);
-  for (const auto& setting : after) before[setting.first];
-  std::vector<Difference> found;
-  for (const auto& [what, values] : before) {
-    if (values != after[what])
-      found.push_back({what, values_text(values), values_text(after[what])});
-  }
-  return found;
+  return differences_of(base, next, false);
+}
+
+std::vector<Difference> lasting_differences(const Side& base, const Side& next) {
+  return differences_of(base, next, true);
 }
 
 }  // namespace stepmeter::cli

@@ -26,6 +26,9 @@ std::vector<TimeChange> time_changes(const Side& base, const Side& next);
 
 std::vector<Difference> differences(const Side& base, const Side& next);
 
+/// The same, less what varies on both sides anyway, such as a build number or a rented host.
+std::vector<Difference> lasting_differences(const Side& base, const Side& next);
+
 /// The options, tags and context of a job as labelled text.
 ByName<std::string> settings_of(const Job& job);
 

@@ -4,11 +4,10 @@
 #include <cmath>
 #include <set>
 
+#include "analysis/groups.hpp"
+
 namespace stepmeter::cli {
 namespace {
-
-/// A short last batch moves the mean by less.
-constexpr double clearly_different = 1.25;
 
 template <class Get>
 std::set<std::string> distinct(std::initializer_list<const Side*> sides, Get get) {
@@ -90,7 +89,7 @@ double steps_after_warmup(const Job& job) {
 /// batch or slower steps each shrink only some of the three measures.
 std::string ended_early(const Job& job, const Job& usual) {
   if (job.records && usual.records && *job.records < *usual.records / 10) {
-    return fmt::format("has {} records where BASE has {}, so it may have failed", *job.records,
+    return fmt::format("has {} records where {} are usual, so it may have failed", *job.records,
                        *usual.records);
   }
   const RunOptions& options = job.run.options;
@@ -114,7 +113,8 @@ std::string ended_early(const Job& job, const Job& usual) {
     return "";
   }
   return fmt::format(
-      "ended after {} where BASE has {}, so it may have failed. If it is meant to be so short, set "
+      "ended after {} where {} are usual, so it may have failed. If it is meant to be so short, "
+      "set "
       "STEPMETER_MAX_STEPS",
       counted(static_cast<std::size_t>(job.summary.steps), "measured step"), usual.summary.steps);
 }
@@ -140,21 +140,6 @@ const RankFigures* rank_that_never_began(const Job& job, const Job& usual) {
   }
 }
 
-void check_finished(const Side& base, const Side& next, Strings& doubts) {
-  const auto aborted_share = [](const Job& job) { return job.aborted_share; };
-  const double usual_share = median_by(base, aborted_share).aborted_share;
-  const Job& usual = median_by(base, steps_after_warmup);
-  check_each(next, "NEW", doubts, [&](const Job& job) {
-    std::string doubt = aborts_too_many(job, usual_share);
-    if (doubt.empty()) doubt = ended_early(job, usual);
-    const RankFigures* rank = rank_that_never_began(job, usual);
-    if (rank == nullptr && rank_that_gave_up(usual) == nullptr) rank = rank_that_gave_up(job);
-    if (!doubt.empty() || rank == nullptr) return doubt;
-    return fmt::format("has {} measured steps, but only {} on rank {}, which may have failed",
-                       job.summary.steps, rank->steps, rank->rank);
-  });
-}
-
 std::optional<double> mean_batch_size(const Side& side) {
   Mean mean;
   for (const Job* job : side) {
@@ -173,6 +158,21 @@ std::size_t runs_with_finding(const Side& side, std::string_view id) {
 
 }  // namespace
 
+UsualRun::UsualRun(const Side& runs)
+    : job_(median_by(runs, steps_after_warmup)),
+      aborted_share_(
+          median_by(runs, [](const Job& job) { return job.aborted_share; }).aborted_share) {}
+
+std::string UsualRun::doubt_about(const Job& job) const {
+  std::string doubt = aborts_too_many(job, aborted_share_);
+  if (doubt.empty()) doubt = ended_early(job, job_);
+  const RankFigures* rank = rank_that_never_began(job, job_);
+  if (rank == nullptr && rank_that_gave_up(job_) == nullptr) rank = rank_that_gave_up(job);
+  if (!doubt.empty() || rank == nullptr) return doubt;
+  return fmt::format("has {} measured steps, but only {} on rank {}, which may have failed",
+                     job.summary.steps, rank->steps, rank->rank);
+}
+
 std::string aborts_too_many(const Job& job, double usual_share) {
   const double share = job.aborted_share;
   const bool like_base = share - usual_share <= 0.1 && 1 - share >= (1 - usual_share) / 2;
@@ -186,7 +186,9 @@ Strings doubts_about(const Side& base, const Side& next, const Gate& gate) {
   check_side(base, "BASE", gate, doubts);
   check_side(next, "NEW", gate, doubts);
   check_alike(base, next, gate, doubts);
-  if (doubts.empty() && !gate.same_path) check_finished(base, next, doubts);
+  if (!doubts.empty() || gate.same_path) return doubts;
+  const UsualRun usual(base);
+  check_each(next, "NEW", doubts, [&](const Job& job) { return usual.doubt_about(job); });
   return doubts;
 }
 

@@ -11,8 +11,7 @@ Metric::Metric(std::string text) : text_(std::move(text)), kind_(text_.substr(0,
   if (!is_one_of(kind_, {"counter", "phase", "pause"}) || text_.size() < kind_.size() + 2) {
     throw BadInput(
         fmt::format("--metric: '{}' is unknown. It takes ips, wall_ips, batch_cost, reader_cost, "
-                    "cpu, p50, p90, p99, counter:NAME, "
-                    "phase:NAME or pause:NAME",
+                    "cpu, p50, p90, p99, counter:NAME, phase:NAME or pause:NAME",
                     text_));
   }
   name_ = text_.substr(kind_.size() + 1);

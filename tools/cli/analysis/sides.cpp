@@ -4,13 +4,14 @@
 #include <cmath>
 #include <set>
 
+#include "analysis/groups.hpp"
 #include "model/copies.hpp"
 
 namespace stepmeter::cli {
 namespace {
 
 /// Other programs' text logs have no name, and take the only one that the other side has.
-ByName<Side> by_name(const Jobs& jobs, const Jobs& other_side) {
+ByName<Side> by_shared_name(const Jobs& jobs, const Jobs& other_side) {
   std::set<std::string_view> others;
   for (const Job& job : other_side) others.insert(job.run.name);
   ByName<Side> sides;
@@ -19,6 +20,23 @@ ByName<Side> by_name(const Jobs& jobs, const Jobs& other_side) {
     sides[borrows ? std::string(*others.begin()) : job.run.name].push_back(&job);
   }
   return sides;
+}
+
+/// Two sweeps are compared setting by setting.
+ByName<Sides> by_setting(const std::string& name, Sides sides) {
+  ByName<Sides> settings;
+  std::size_t most_on_a_side = 0;
+  for (Side Sides::*which : {&Sides::base, &Sides::next}) {
+    std::set<std::string> seen;
+    for (const Job* job : sides.*which) {
+      const std::string setting = tag_of(*job, sweep_tag);
+      if (setting.empty()) return {{name, std::move(sides)}};
+      seen.insert(setting);
+      (settings[fmt::format("{} ({})", name, setting)].*which).push_back(job);
+    }
+    most_on_a_side = std::max(most_on_a_side, seen.size());
+  }
+  return most_on_a_side > 1 ? settings : ByName<Sides>{{name, std::move(sides)}};
 }
 
 enum class Sharing { none, part, whole };
@@ -89,9 +107,17 @@ void keep_newest(Side& side, const Gate& gate) {
 ByName<Sides> choose_sides(const Jobs& base, const Jobs& next, const Gate& gate) {
   KnownRuns in_base;
   for (const Job& job : base) in_base.add(job);
+  ByName<Sides> named;
+  for (auto& [name, side] : by_shared_name(base, next)) named[name].base = std::move(side);
+  for (auto& [name, side] : by_shared_name(next, base)) named[name].next = std::move(side);
   ByName<Sides> all;
-  for (auto& [name, side] : by_name(base, next)) all[name].base = std::move(side);
-  for (auto& [name, side] : by_name(next, base)) all[name].next = std::move(side);
+  ByName<std::string> names;  // Of the runs of each comparison.
+  for (auto& [name, whole] : named) {
+    for (auto& [label, sides] : by_setting(name, std::move(whole))) {
+      all[label] = std::move(sides);
+      names[label] = name;
+    }
+  }
   for (auto& [name, sides] : all) {
     if (gate.same_path) {
       sides.notes.emplace_back("Every NEW run is also in BASE");
@@ -109,9 +135,12 @@ ByName<Sides> choose_sides(const Jobs& base, const Jobs& next, const Gate& gate)
   }
   ByName<Sides> chosen;
   for (const std::string& name : gate.names) chosen[name];
-  for (auto& [name, sides] : all) {
-    const bool wanted = gate.names.empty() || chosen.count(name) != 0;
-    if (wanted && !(sides.base.empty() && sides.next.empty())) chosen[name] = std::move(sides);
+  for (auto& [label, sides] : all) {
+    const bool wanted =
+        gate.names.empty() || lists(gate.names, names[label]) || lists(gate.names, label);
+    if (!wanted || (sides.base.empty() && sides.next.empty())) continue;
+    if (label != names[label]) chosen.erase(names[label]);
+    chosen[label] = std::move(sides);
   }
   return chosen;
 }

@@ -77,6 +77,7 @@ std::size_t drop_copies(Jobs& jobs) {
   });
   KnownRuns known;
   std::set<const Job*> copies;
+  std::size_t unexpected = 0;
   for (Job* job : order) {
     const Job* holder = nullptr;
     for (auto run = job->members.begin(); run != job->members.end() && holder == nullptr; ++run)
@@ -84,12 +85,13 @@ std::size_t drop_copies(Jobs& jobs) {
     if (holder == nullptr) {
       known.add(*job);
     } else {
+      unexpected += holder->recorded() || job->recorded() ? 0U : 1U;
       take_details(const_cast<Job&>(*holder), *job);
       copies.insert(job);
     }
   }
   jobs.remove_if([&](const Job& job) { return copies.count(&job) != 0; });
-  return copies.size();
+  return unexpected;
 }
 
 }  // namespace stepmeter::cli

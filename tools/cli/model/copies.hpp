@@ -28,7 +28,8 @@ class KnownRuns {
   std::map<const RunIdentity*, const Job*, Order> holders_;
 };
 
-/// Of jobs that have a run in common, keeps the one that tells most. Returns how many were dropped.
+/// Of jobs that have a run in common, keeps the one that tells most. Returns how many were dropped,
+/// less the records that `sweep` and `ab` keep beside their logs.
 std::size_t drop_copies(Jobs& jobs);
 
 /// Says on stderr that there were so many, if any.

@@ -99,11 +99,13 @@ void RunPieces::add_to_timeline(const Interval& interval) {
   stretch.profiled = stretch.profiled || interval.stage == Stage::profiled;
   stretch.paused = stretch.paused || interval.paused_ns > 0;
   const auto rate = per_second(work, interval.batch_ns);
-  if (rate && interval.stage == Stage::measured) stretch.note_rate(*rate);
+  if (rate && interval.stage == Stage::measured) stretch.note_rate(*rate, interval.step);
 
   const auto note = [&](const std::string& name, double last, double mean) {
-    if (!is_finite(last) || !is_finite(mean)) return job_.note_not_finite(name);
-    stretch.note_metric(name, {{mean * steps, steps}, {last, 1}});
+    if (is_finite(last) && is_finite(mean))
+      return stretch.note_metric(name, {{mean * steps, steps}, {last, 1}});
+    job_.note_not_finite(name);
+    stretch.note_not_finite(name);
   };
   for (const auto& [name, last] : interval.metrics) {
     const auto mean = interval.metric_means.find(name);

@@ -28,10 +28,11 @@ void Stretch::merge(const Stretch& other) {
   steps += other.steps;
   work += other.work;
   seconds += other.seconds;
-  if (other.lowest_rate) note_rate(*other.lowest_rate);
+  if (other.slowest) note_rate(other.slowest->first, other.slowest->second);
   warmup = warmup || other.warmup;
   profiled = profiled || other.profiled;
   paused = paused || other.paused;
+  for (const std::string& name : other.not_finite) note_not_finite(name);
   for (const auto& [name, sums] : other.metrics) note_metric(name, sums);
 }
 

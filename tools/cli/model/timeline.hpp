@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "stepmeter/api/records.hpp"
@@ -45,14 +46,21 @@ struct Stretch {
   double steps = 0;
   double work = 0;  ///< Samples, or steps where no samples are counted.
   double seconds = 0;
-  std::optional<double> lowest_rate;  ///< Of its measured intervals, so that a stall survives.
+  /// The rate and the step of its slowest measured interval, so that a stall survives.
+  std::optional<std::pair<double, std::int64_t>> slowest;
   bool warmup = false;
   bool profiled = false;
   bool paused = false;
+  std::vector<std::string> not_finite;  ///< The metrics that were so here.
   ByName<MetricSums> metrics;
 
-  void note_rate(double rate) { lowest_rate = std::min(rate, lowest_rate.value_or(rate)); }
+  void note_rate(double rate, std::int64_t at_step) {
+    if (!slowest || std::pair(rate, at_step) < *slowest) slowest = {rate, at_step};
+  }
   void note_metric(std::string_view name, const MetricSums& sums);
+  void note_not_finite(const std::string& name) {
+    if (!lists(not_finite, name)) not_finite.push_back(name);
+  }
   void merge(const Stretch& other);
 };
 

@@ -43,7 +43,7 @@ class TextRecords {
       stretch.warmup = true;
       return;
     }
-    stretch.note_rate(record.rate);
+    stretch.note_rate(record.rate, count_);
     seconds_.add({seconds, weight_});
     if (record.reader_cost) reader_cost_.add({*record.reader_cost, 1});
     if (record.batch_cost) batch_cost_.add({*record.batch_cost, 1});
@@ -55,6 +55,7 @@ class TextRecords {
     if (loss.other_name.empty()) {
       last_loss_ = loss.value;
       not_finite_.insert(loss_name_);
+      if (count_ > 0) timeline_.at(count_).note_not_finite(loss_name_);
     } else if (not_finite_.size() < most_names) {
       not_finite_.insert(loss.other_name);
     }
