@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "stepmeter/format/quantities.hpp"
-#include "views/json.hpp"
+#include "views/differences_json.hpp"
 
 namespace stepmeter::cli {
 namespace {
@@ -68,9 +68,7 @@ Json json_of(const Comparison& comparison, const Gate& gate) {
             {"new", side_json(comparison.next)},
             {"change", nullptr},
             {"interval", nullptr},
-            {"more_runs", nullptr},
-            {"time_changes", Json::array()},
-            {"differences", Json::array()}};
+            {"more_runs", nullptr}};
   if (const auto& decision = comparison.decision) {
     json["change"] = decision->change.estimate;
     if (const auto& bounds = decision->change.bounds)
@@ -80,12 +78,7 @@ Json json_of(const Comparison& comparison, const Gate& gate) {
   }
   if (gate.pairing != Pairing::none)
     json.update({{"pairs", comparison.pairs}, {"turns", comparison.turns}});
-  for (const TimeChange& each : comparison.time_changes) {
-    json["time_changes"].push_back({{"part", each.part}, {"base", each.base}, {"new", each.next}});
-  }
-  for (const Difference& each : comparison.differences) {
-    json["differences"].push_back({{"what", each.what}, {"base", each.base}, {"new", each.next}});
-  }
+  add_differences(json, comparison.time_changes, comparison.differences);
   return json;
 }
 
@@ -107,10 +100,32 @@ Section section_of(const Comparison& comparison, const Gate& gate) {
   return section;
 }
 
-Document document_of(const Comparisons& comparisons, const Gate& gate) {
-  Document document;
-  for (const Comparison& comparison : comparisons) document.push_back(section_of(comparison, gate));
-  document.push_back({std::string("verdict: ") + to_string(overall(comparisons)), {}, {}});
+OverviewRow row_of(const Comparison& comparison, const Gate& gate) {
+  OverviewRow row;
+  row.name = comparison.name;
+  row.verdict = to_string(comparison.verdict);
+  row.concern = static_cast<Concern>(comparison.verdict);
+  if (comparison.next.mean) row.figure = gate.metric.format(*comparison.next.mean, comparison.unit);
+  if (comparison.decision) {
+    const Change& change = comparison.decision->change;
+    row.weight = change.estimate * (gate.metric.higher_is_better() ? -1 : 1);
+    row.remark =
+        gate.scaling ? "efficiency " + percent_text(1 + change.estimate) : interval_text(change);
+  }
+  if (comparison.decision && comparison.decision->verdict == comparison.verdict) return row;
+  row.remark += (row.remark.empty() ? "" : "; ") + comparison.reasons.at(0);
+  return row;
+}
+
+Document document_of(const Comparisons& comparisons, const Gate& gate, bool brief) {
+  std::vector<Entry> entries;
+  for (const Comparison& comparison : comparisons) {
+    entries.push_back({row_of(comparison, gate), {section_of(comparison, gate)}});
+    entries.back().routine = comparison.verdict == Verdict::pass && comparison.notes.empty();
+  }
+  Document document = with_overview(std::move(entries), brief);
+  if (brief || comparisons.size() < 2)
+    document.push_back({std::string("verdict: ") + to_string(overall(comparisons)), {}, {}});
   if (comparisons.empty()) document.back().remarks = {"Neither side has a run"};
   return document;
 }

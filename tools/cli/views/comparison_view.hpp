@@ -4,12 +4,14 @@
 #include <string>
 
 #include "analysis/comparison.hpp"
-#include "views/document.hpp"
+#include "views/overview.hpp"
 
 namespace stepmeter::cli {
 
 Section section_of(const Comparison& comparison, const Gate& gate);
-Document document_of(const Comparisons& comparisons, const Gate& gate);
+OverviewRow row_of(const Comparison& comparison, const Gate& gate);
+/// With `brief`, names that pass and have no notes get only their row, if there are many.
+Document document_of(const Comparisons& comparisons, const Gate& gate, bool brief);
 /// The change so far in paired runs, with its interval drawn against the tolerance.
 std::string progress_text(const Comparison& comparison, const Gate& gate);
 

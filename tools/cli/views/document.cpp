@@ -69,6 +69,19 @@ std::string markdown_table(const Table& table) {
   return text;
 }
 
+std::string markdown_section(const Section& section) {
+  std::string body;
+  for (const Table& table : section.tables) {
+    if (!table.rows.empty()) body += markdown_table(table) + '\n';
+  }
+  for (const std::string& remark : section.remarks) body += "- " + markdown_escaped(remark) + '\n';
+  if (!section.remarks.empty()) body += '\n';
+  if (!section.folded) return "### " + markdown_escaped(section.title) + "\n\n" + body;
+  // Within `code`, a name becomes neither a link nor a mention.
+  return fmt::format("<details><summary><code>{}</code></summary>\n\n{}</details>\n\n",
+                     markup_escaped(detail::printable(section.title)), body);
+}
+
 }  // namespace
 
 std::string terminal_text(const Document& document) {
@@ -88,16 +101,28 @@ std::string terminal_text(const Document& document) {
 }
 
 std::string markdown_text(const Document& document) {
+  constexpr std::size_t comment_size = 65'536;
+  constexpr std::size_t for_the_end = 500;
+  const bool limited = std::any_of(document.begin(), document.end(),
+                                   [](const Section& each) { return each.folded; });
+  const std::size_t most = limited ? comment_size - for_the_end : SIZE_MAX;
   std::string text;
+  std::size_t left_out = 0;
   for (const Section& section : document) {
-    text += "### " + markdown_escaped(section.title) + "\n\n";
-    for (const Table& table : section.tables) {
-      if (!table.rows.empty()) text += markdown_table(table) + '\n';
+    std::string part = markdown_section(section);
+    if (section.folded && text.size() + part.size() > most) {
+      ++left_out;
+      continue;
     }
-    for (const std::string& remark : section.remarks)
-      text += "- " + markdown_escaped(remark) + '\n';
-    if (!section.remarks.empty()) text += '\n';
+    if (text.empty() && part.size() > most) {
+      part.erase(part.rfind('\n', most) + 1);
+      part += "\nThe other rows do not fit in a comment.\n\n";
+    }
+    text += part;
   }
+  if (left_out > 0)
+    text +=
+        fmt::format("The details of {} do not fit in a comment.\n", counted(left_out, "more row"));
   return text;
 }
 

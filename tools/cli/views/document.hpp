@@ -18,11 +18,13 @@ struct Section {
   std::string title;
   std::vector<Table> tables;
   Strings remarks;
+  bool folded = false;  ///< It has the details of a row of an overview.
 };
 
 using Document = std::vector<Section>;
 
 std::string terminal_text(const Document& document);
+/// With folded sections it fits in a GitHub comment: the last are left out, and it says so.
 std::string markdown_text(const Document& document);
 
 /// For the text and attributes of XML and HTML.

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "analysis/statistics.hpp"
+#include "analysis/evidence.hpp"
 #include "stepmeter/format/quantities.hpp"
 #include "views/job_view.hpp"
 #include "views/json.hpp"
@@ -70,6 +70,34 @@ Cells cells_of(const Job& job) {
   return cells;
 }
 
+/// Nothing is added if none of the group's latest runs gives a value.
+void add_entry(Json& entries, const Group& group, const Metric& metric) {
+  const Side latest = latest_runs(group.jobs);
+  const UsualRun usual(telling_runs(group.jobs));
+  std::vector<double> values;
+  for (const Job* job : latest) {
+    if (!metric.flaw_of(*job).empty()) continue;
+    const std::string doubt = usual.doubt_about(*job);
+    if (doubt.empty()) {
+      values.push_back(*metric.of(*job));
+    } else {
+      say(fmt::format("{}: the run '{}' {}. It is left out", job->source, job->run.name, doubt));
+    }
+  }
+  if (values.empty()) return;
+  const Sample sample(values);
+  Json entry{{"name", metric.text() == "ips" ? group.label : group.label + ' ' + metric.text()},
+             {"unit", metric.unit(unit_of(*latest[0]))},
+             {"value", sample.variance <= 0 ? values[0] : sample.geometric_mean()}};
+  if (const auto bounds = bounds_of(sample))
+    entry["range"] = number_text(bounds->low) + " to " + number_text(bounds->high);
+  const std::size_t older = group.jobs.size() - latest.size();
+  entry["extra"] =
+      counted(values.size(), "run") +
+      (older > 0 ? fmt::format("; {} of earlier nights or commits left out", older) : "");
+  entries.push_back(std::move(entry));
+}
+
 }  // namespace
 
 std::string csv_text(const Jobs& jobs) {
@@ -99,34 +127,15 @@ std::string csv_text(const Jobs& jobs) {
 }
 
 std::string github_benchmark_json(const Jobs& jobs, const Metric& metric) {
-  std::map<std::pair<std::string, std::int64_t>, std::pair<std::string, std::vector<double>>>
-      groups;
-  for (const Job& job : jobs) {
-    const std::optional<double> value = metric.of(job);
-    if (!value || !job.flaw().empty()) continue;
-    auto& [unit, values] = groups[{job.run.name, job.run.world_size}];
-    if (!values.empty() && unit != unit_of(job)) {
-      throw BadInput(fmt::format("the runs named '{}' differ in unit: {} and {}", job.run.name,
-                                 unit, unit_of(job)));
-    }
-    unit = unit_of(job);
-    values.push_back(*value);
-  }
   Json entries = Json::array();
-  for (const auto& [key, group] : groups) {
-    const auto& [unit, values] = group;
-    const Sample sample(values);
-    std::string name = key.first;
-    if (key.second > 1) name += fmt::format(" ({} ranks)", key.second);
-    if (metric.text() != "ips") name += ' ' + metric.text();
-    const bool all_same = sample.variance <= 0;
-    Json entry{{"name", name},
-               {"unit", metric.unit(unit)},
-               {"value", all_same ? values[0] : sample.geometric_mean()}};
-    if (const auto bounds = bounds_of(sample))
-      entry["range"] = number_text(bounds->low) + " to " + number_text(bounds->high);
-    entry["extra"] = counted(values.size(), "run");
-    entries.push_back(std::move(entry));
+  for (const auto& [name, named] : by_name(jobs)) {
+    std::map<std::int64_t, Side> by_world_size;
+    for (const Job* job : named) by_world_size[job->run.world_size].push_back(job);
+    for (const auto& [ranks, side] : by_world_size) {
+      for (const Group& group :
+           like_groups(ranks > 1 ? fmt::format("{} ({} ranks)", name, ranks) : name, side))
+        add_entry(entries, group, metric);
+    }
   }
   return json_text(entries);
 }

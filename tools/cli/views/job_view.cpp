@@ -79,4 +79,54 @@ Section section_of(const Job& job) {
   return section;
 }
 
+Side telling_runs(const Side& runs) {
+  Side sound;
+  Side measured;
+  for (const Job* run : runs) {
+    if (run->flaw().empty()) sound.push_back(run);
+    if (run->measured()) measured.push_back(run);
+  }
+  return !sound.empty() ? sound : !measured.empty() ? measured : runs;
+}
+
+MeanRate::MeanRate(const Side& runs) {
+  for (const Job* run : telling_runs(runs)) {
+    const Summary& summary = run->summary;
+    const bool in_steps = summary.steps > 0 && summary.samples == 0;
+    const auto rate = in_steps ? per_second(summary.steps, summary.batch_ns) : Metric().of(*run);
+    if (rate) rates.push_back(*rate);
+    unit = (in_steps ? "steps" : unit_of(*run)) + "/s";
+  }
+  if (!rates.empty()) mean = rates.size() > 1 ? Sample(rates).geometric_mean() : rates[0];
+}
+
+OverviewRow row_of(const Group& group) {
+  const Side latest = latest_runs(group.jobs);
+  OverviewRow row;
+  row.name = group.label;
+  row.verdict = "ok";
+  const MeanRate rate(latest);
+  if (rate.mean) row.figure = number_text(rate.mean) + ' ' + rate.unit;
+  Strings remarks{counted(group.jobs.size(), "run")};
+  if (latest.size() < group.jobs.size())
+    remarks[0] = fmt::format("the latest {} of {}", latest.size(), remarks[0]);
+  const auto flawed = std::count_if(group.jobs.begin(), group.jobs.end(),
+                                    [](const Job* job) { return !job->flaw().empty(); });
+  if (flawed > 0) {
+    row.verdict = "unusable";
+    row.concern = Concern::broken;
+    remarks.push_back(fmt::format("{} without a usable result", flawed));
+  }
+  Strings ids;
+  for (const Job* job : latest) {
+    for (const Finding& finding : job->summary.findings) {
+      if (!lists(ids, finding.id)) ids.push_back(finding.id);
+    }
+  }
+  if (!ids.empty()) remarks.push_back(joined(ids));
+  row.weight = static_cast<double>(ids.size());
+  row.remark = joined(remarks, "; ");
+  return row;
+}
+
 }  // namespace stepmeter::cli

@@ -1,8 +1,8 @@
-// A job as a section of a document.
+// Jobs as sections of a document, and as rows of an overview.
 #pragma once
 
-#include "model/job.hpp"
-#include "views/document.hpp"
+#include "analysis/groups.hpp"
+#include "views/overview.hpp"
 
 namespace stepmeter::cli {
 
@@ -14,5 +14,21 @@ std::string title_of(const Job& job);
 
 /// Its figures, then its notes and findings.
 Section section_of(const Job& job);
+
+/// The runs that figures and pictures are taken from: the sound ones, or else those that got past
+/// their warm-up, or else all.
+Side telling_runs(const Side& runs);
+
+/// The geometric mean over like runs.
+struct MeanRate {
+  explicit MeanRate(const Side& runs);
+
+  std::vector<double> rates;
+  std::optional<double> mean;
+  std::string unit;  ///< Such as `images/s`, or `steps/s` where no samples are counted.
+};
+
+/// Its rate and its findings are those of the group's latest runs.
+OverviewRow row_of(const Group& group);
 
 }  // namespace stepmeter::cli

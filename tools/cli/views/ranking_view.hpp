@@ -11,10 +11,7 @@ namespace stepmeter::cli {
 inline std::string standing_of(const Candidate& candidate, bool best) {
   if (!candidate.mean) return candidate.failure.empty() ? "not run" : "failed";
   if (best) return "best";
-  std::string text = change_text(candidate.change.estimate);
-  if (const auto& bounds = candidate.change.bounds) {
-    text += fmt::format(" ({} to {})", change_text(bounds->low), change_text(bounds->high));
-  }
+  const std::string text = interval_text(candidate.change);
   return candidate.tied ? text + ", tied" : text;
 }
 

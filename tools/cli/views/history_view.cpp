@@ -1,0 +1,252 @@
+#include "views/history_view.hpp"
+
+#include <array>
+#include <cmath>
+
+#include "analysis/comparison.hpp"
+#include "analysis/robust.hpp"
+#include "views/differences_json.hpp"
+
+namespace stepmeter::cli {
+namespace {
+
+std::string trend_text(const History& history, std::size_t width) {
+  std::vector<std::optional<double>> values;
+  for (const Point& point : history.points) values.push_back(point.value);
+  return sparkline(values, width);
+}
+
+/// Of the last point that has one.
+std::optional<double> latest_value(const History& history) {
+  for (auto point = history.points.rbegin(); point != history.points.rend(); ++point) {
+    if (point->value) return point->value;
+  }
+  return std::nullopt;
+}
+
+/// The parts of a step that moved by a third of the largest move or more.
+std::string time_text(const LevelChange& change) {
+  Strings parts;
+  for (const TimeChange& each : change.time_changes) {
+    const TimeChange& largest = change.time_changes[0];
+    const double more = each.next - each.base;
+    if (std::fabs(more) < 1e-12 || 3 * std::fabs(more) < std::fabs(largest.next - largest.base) ||
+        parts.size() == 3)
+      break;
+    parts.push_back(fmt::format("{} {}{}", each.part, more > 0 ? "+" : "", seconds_text(more)));
+  }
+  return joined(parts);
+}
+
+void add_remarks(const History& history, const LevelChange& change, Strings& remarks) {
+  const std::string where =
+      change.drift ? "During the drift" : "At " + label_of(history.points[change.after]);
+  if (!change.drift && change.earliest < change.latest) {
+    remarks.push_back(fmt::format("{}: noise leaves the place open, from {} to {}", where,
+                                  label_of(history.points[change.earliest]),
+                                  label_of(history.points[change.latest])));
+  }
+  for (const Difference& each : change.differences)
+    remarks.push_back(
+        fmt::format("{}: {} changed too: {} → {}", where, each.what, each.base, each.next));
+}
+
+void add_failures(const History& history, Strings& remarks) {
+  constexpr std::size_t most_listed = 5;
+  std::size_t count = 0;
+  for (auto point = history.points.rbegin(); point != history.points.rend(); ++point) {
+    if (!point->failure.empty() && ++count <= most_listed)
+      remarks.push_back(fmt::format("{} failed: {}", dated_label(*point), point->failure));
+  }
+  if (count > most_listed)
+    remarks.push_back(counted(count - most_listed, "earlier point") + " failed too");
+}
+
+Section section_of(const History& history, const Gate& gate) {
+  const std::vector<Point>& points = history.points;
+  const auto text_of = [&](double value) { return gate.metric.format(value, history.unit); };
+  Table table;
+  table.rows.push_back({"points", fmt::format("{}, from {} to {}", points.size(),
+                                              dated_label(points[0]), dated_label(points.back()))});
+  Values values;
+  for (const Point& point : points) {
+    if (point.value) values.push_back(*point.value);
+  }
+  if (!values.empty()) {
+    const auto [least, most] = std::minmax_element(values.begin(), values.end());
+    table.rows.push_back(
+        {gate.metric.text(), fmt::format("{} at last; from {} to {}", text_of(values.back()),
+                                         text_of(*least), text_of(*most))});
+  }
+  table.rows.push_back({"trend", trend_text(history, 60)});
+  Section section = changes_section(history);
+  section.tables.insert(section.tables.begin(), std::move(table));
+  return section;
+}
+
+Json json_of(const History& history, const LevelChange& change) {
+  const auto at = [&](std::size_t index) { return history.points[index].at; };
+  Json json = change.drift ? Json{{"from", at(change.before)}, {"to", at(change.after)}}
+                           : Json{{"at", at(change.after)},
+                                  {"before", at(change.before)},
+                                  {"earliest", at(change.earliest)},
+                                  {"latest", at(change.latest)}};
+  const Bounds bounds = change.change.bounds.value_or(Bounds{});
+  json.update({{"change", change.change.estimate},
+               {"interval", {bounds.low, bounds.high}},
+               {"holds", change.holds},
+               {"alert", change.is_news}});
+  add_differences(json, change.time_changes, change.differences);
+  return json;
+}
+
+Json json_of(const History& history, const Gate& gate) {
+  Json json{{"name", history.name},
+            {"verdict", to_string(history.standing)},
+            {"unit", gate.metric.unit(history.unit)},
+            {"points", Json::array()},
+            {"changes", Json::array()},
+            {"drift", Json::array()},
+            {"notes", history.notes}};
+  for (const Point& point : history.points) {
+    json["points"].push_back({{"at", point.at},
+                              {"value", or_null(point.value)},
+                              {"started", point.runs[0]->run.started},
+                              {"runs", point.runs.size()},
+                              {"failure", point.failure.empty() ? Json() : Json(point.failure)}});
+  }
+  for (const LevelChange& change : history.changes)
+    json[change.drift ? "drift" : "changes"].push_back(json_of(history, change));
+  return json;
+}
+
+}  // namespace
+
+std::string label_of(const Point& point) {
+  if (!point.tagged) return point.at.empty() ? "undated" : point.at.substr(0, 19);
+  const bool is_hash =
+      point.at.size() >= 32 && point.at.find_first_not_of("0123456789abcdef") == std::string::npos;
+  return is_hash ? point.at.substr(0, 10) : point.at;
+}
+
+std::string dated_label(const Point& point) {
+  const std::string day = point.runs[0]->run.started.substr(0, 10);
+  return point.tagged && !day.empty() ? fmt::format("{} ({})", label_of(point), day)
+                                      : label_of(point);
+}
+
+std::string brief_text(const History& history, const LevelChange& change) {
+  return fmt::format(fmt::runtime(change.drift ? "a drift of {} since {}" : "{} at {}"),
+                     change_text(change.change.estimate),
+                     label_of(history.points[change.drift ? change.before : change.after]));
+}
+
+std::string sparkline(const std::vector<std::optional<double>>& values, std::size_t width) {
+  constexpr std::array bars{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+  std::vector<Values> cells(std::min(width, values.size()));
+  for (std::size_t at = 0; at < values.size(); ++at) {
+    if (values[at] > 0.0 && is_finite(*values[at]))
+      cells[at * cells.size() / values.size()].push_back(std::log(*values[at]));
+  }
+  Bounds range{INFINITY, -INFINITY};
+  for (Values& cell : cells) {
+    if (cell.empty()) continue;
+    cell = {median_of(cell)};
+    range = {std::min(range.low, cell[0]), std::max(range.high, cell[0])};
+  }
+  const double height = std::max(range.high - range.low, 0.1);  // So that small noise looks small.
+  std::string text;
+  for (const Values& cell : cells) {
+    if (cell.empty()) {
+      text += "×";
+      continue;
+    }
+    const double share = 0.5 + (cell[0] - (range.low + range.high) / 2) / height;
+    text += bars[static_cast<std::size_t>(std::lround(std::clamp(share, 0.0, 1.0) * 7))];
+  }
+  return text;
+}
+
+OverviewRow row_of(const History& history, const Gate& gate) {
+  OverviewRow row;
+  row.name = history.name;
+  row.verdict = to_string(history.standing);
+  row.concern = static_cast<Concern>(history.standing);
+  if (const auto value = latest_value(history))
+    row.figure = gate.metric.format(*value, history.unit);
+  row.trend = trend_text(history, 20);
+  Strings remarks;
+  if (history.standing == Standing::failed)
+    remarks.push_back(label_of(history.points[history.newest]) + " failed");
+  // The worst slowdown that holds, or else the last change.
+  const LevelChange* told = nullptr;
+  for (const LevelChange& change : history.changes) {
+    if (told == nullptr || !told->holds || (change.holds && change.slowdown > told->slowdown))
+      told = &change;
+    if (change.holds) row.weight += change.slowdown + (change.is_news ? 1e3 : 0);
+  }
+  if (told != nullptr)
+    remarks.push_back(brief_text(history, *told) + (told->is_news ? " (new)" : ""));
+  if (history.changes.size() > 1)
+    remarks.push_back(counted(history.changes.size() - 1, "more change"));
+  if (history.standing == Standing::too_short)
+    remarks.push_back(counted(history.points.size(), "point"));
+  if (!history.missing_since.empty()) remarks.push_back("no run since " + history.missing_since);
+  row.remark = joined(remarks, "; ");
+  return row;
+}
+
+Section changes_section(const History& history) {
+  Table table{{"change (95% interval)", "last before", "first after", "time per step", "status"},
+              {}};
+  Strings remarks;
+  for (const LevelChange& change : history.changes) {
+    table.rows.push_back({(change.drift ? "drift " : "") + interval_text(change.change),
+                          dated_label(history.points[change.before]),
+                          dated_label(history.points[change.after]), time_text(change),
+                          change.is_news        ? "new slowdown"
+                          : change.holds        ? "still slower"
+                          : change.slowdown < 0 ? "faster"
+                          : change.tolerated    ? "within the tolerance"
+                                                : "made good"});
+    add_remarks(history, change, remarks);
+  }
+  if (!history.has_enough_points) {
+    remarks.emplace_back(
+        "Too short to show a change: that takes three nights or commits at each level");
+  } else if (history.changes.empty()) {
+    remarks.emplace_back("No change of 2% or more stands out from the noise");
+  }
+  add_failures(history, remarks);
+  if (!history.missing_since.empty())
+    remarks.push_back("Other names have run since its last run, on " + history.missing_since);
+  remarks.insert(remarks.end(), history.notes.begin(), history.notes.end());
+  return {
+      history.name + ": " + to_string(history.standing), {std::move(table)}, std::move(remarks)};
+}
+
+Document document_of(const Histories& histories, const Gate& gate, bool brief) {
+  std::vector<Entry> entries;
+  for (const History& history : histories) {
+    const auto has_failed = [](const Point& point) { return !point.failure.empty(); };
+    entries.push_back({row_of(history, gate), {section_of(history, gate)}});
+    entries.back().routine = history.changes.empty() && history.notes.empty() &&
+                             std::none_of(history.points.begin(), history.points.end(), has_failed);
+  }
+  return with_overview(std::move(entries), brief);
+}
+
+std::string history_json(const Histories& histories, const Gate& gate) {
+  Json all = Json::array();
+  Standing worst = histories.empty() ? Standing::failed : Standing::fine;
+  for (const History& history : histories) {
+    all.push_back(json_of(history, gate));
+    worst = std::max(worst, history.standing);
+  }
+  return json_text({{"verdict", to_string(worst)},
+                    {"metric", gate.metric.text()},
+                    {"tolerance", gate.tolerance},
+                    {"histories", std::move(all)}});
+}
+
+}  // namespace stepmeter::cli
