@@ -1,21 +1,40 @@
-// The report's pictures of some runs of one name.
+// The report's pictures. One with nothing to show is empty.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #include "analysis/comparison.hpp"
-#include "analysis/differences.hpp"
+#include "analysis/history.hpp"
 #include "analysis/ranking.hpp"
+#include "views/colours.hpp"
 
 namespace stepmeter::cli {
 
-/// `runs` is not empty, and its last is the newest. A picture with nothing to show is left out.
-std::string pictures_of(const Side& runs, const Side& baseline, const std::string& loss);
+/// Like runs that are drawn in one colour.
+struct Layer {
+  std::string label;  ///< Empty if there is no baseline to tell them from.
+  const char* colour;
+  Side runs;  ///< Not empty. The last is the newest.
+};
 
-std::string sweep_picture(const std::vector<Candidate>& ranked, const Metric& metric);
+/// The baseline, if any, comes first and so lies beneath.
+using Layers = std::vector<Layer>;
 
-/// The change in each pair, and in all of them with its interval.
+// Over the steps of runs.
+std::string rate_picture(const Layers& layers);
+std::string loss_picture(const Layers& layers, const std::string& loss);
+
+// Of where the time went, as means over each layer's runs.
+std::string distribution_picture(const Layers& layers);
+std::string step_picture(const Layers& layers, Palette& palette);
+std::string wall_picture(const Layers& layers);
+std::string ranks_picture(const Side& runs);
+
+// Of what a command concluded.
+std::string sweep_picture(const std::vector<Candidate>& ranked, const Metric& metric,
+                          Palette& palette);
 std::string pairs_picture(const Comparison& comparison, const Gate& gate);
+std::string history_picture(const History& history, const Metric& metric);
 
 }  // namespace stepmeter::cli
