@@ -18,6 +18,14 @@ foreach(folder model reading analysis running views)
   set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
 endforeach()
 stepmeter_cli_code(cli_parts)
+
+# The report holds its style sheet and its script.
+file(READ views/page.css page_style)
+file(READ views/page.js page_script)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS views/page.css views/page.js)
+configure_file(views/page_files.hpp.in views/page_files.hpp @ONLY)
+target_include_directories(cli_parts PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
 set_target_properties(cli_parts PROPERTIES UNITY_BUILD_MODE GROUP)
 target_link_libraries(cli_parts PRIVATE ${stepmeter_boost_math})
 if(stepmeter_boost_math_fetched)

@@ -30,11 +30,10 @@ CLI::Option* add_metric_flag(CLI::App& command, Metric& metric) {
   return command.add_option_function<std::string>(
       "--metric", [&metric](const std::string& text) { metric = Metric(text); },
       "ips (the default), wall_ips, batch_cost, reader_cost, cpu, p50, p90, p99, counter:NAME, "
-      "phase:NAME or "
-      "pause:NAME");
+      "phase:NAME or pause:NAME");
 }
 
-void add_gate_flags(CLI::App& command, Gate& gate, TextOptions& options) {
+void add_judging_flags(CLI::App& command, Gate& gate, TextOptions& options) {
   add_metric_flag(command, gate.metric)->each([&gate](const std::string& /*text*/) {
     gate.metric_given = true;
   });
@@ -51,14 +50,23 @@ void add_gate_flags(CLI::App& command, Gate& gate, TextOptions& options) {
       .add_option_function<std::string>("--tolerance", set_tolerance,
                                         "The slowdown that still passes [5%]")
       ->type_name("SHARE");
-  command.add_option("--last", gate.last, "Use only the newest N runs of each name on each side")
-      ->check(CLI::Range(1, INT32_MAX).description(""))
-      ->type_name("N");
-  command.add_option("--name", gate.names, "Compare only the runs of this name; may be repeated")
+  command.add_option("--name", gate.names, "Use only the runs of this name; may be repeated")
       ->allow_extra_args(false);
   command.add_option_function<std::string>(
       "--loss", [&gate, &options](const std::string& name) { gate.loss = options.loss = name; },
       "The metric that is the loss; a pause's as eval/loss [loss]");
+}
+
+void add_by_flag(CLI::App& command, std::string& by) {
+  command.add_option("--by", by, "A history has one point for each value of this tag [commit]")
+      ->type_name("TAG");
+}
+
+void add_gate_flags(CLI::App& command, Gate& gate, TextOptions& options) {
+  add_judging_flags(command, gate, options);
+  command.add_option("--last", gate.last, "Use only the newest N runs of each name on each side")
+      ->check(CLI::Range(1, INT32_MAX).description(""))
+      ->type_name("N");
   add_share(command, "--max-loss-rise", gate.max_loss_rise,
             "Fail if the loss over the last tenth of the run rises by more");
 }

@@ -19,6 +19,7 @@ using Action = std::function<int()>;
 // Each adds its flags and help to its own subcommand.
 Action declare_summary(CLI::App& command);
 Action declare_compare(CLI::App& command);
+Action declare_history(CLI::App& command);
 Action declare_tipc(CLI::App& command);
 Action declare_report(CLI::App& command);
 Action declare_export(CLI::App& command);
@@ -32,6 +33,9 @@ CLI::Option* add_logs(CLI::App& command, Strings& paths);
 void add_text_flags(CLI::App& command, TextOptions& options);
 /// The loss is named once, for both the reader and the gate.
 void add_gate_flags(CLI::App& command, Gate& gate, TextOptions& options);
+/// The part of them that a history takes too.
+void add_judging_flags(CLI::App& command, Gate& gate, TextOptions& options);
+void add_by_flag(CLI::App& command, std::string& by);
 CLI::Option* add_metric_flag(CLI::App& command, Metric& metric);
 
 /// Takes `5%`, or the same as `5` or `0.05`.

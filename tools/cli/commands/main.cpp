@@ -29,6 +29,7 @@ int main(int argc, char** argv) try {
   actions["summary"] = cli::declare_summary(*app.add_subcommand("summary"));
   actions["compare"] = cli::declare_compare(*app.add_subcommand("compare"));
   actions["ab"] = cli::declare_ab(*app.add_subcommand("ab"), program);
+  actions["history"] = cli::declare_history(*app.add_subcommand("history"));
   actions["tipc"] = cli::declare_tipc(*app.add_subcommand("tipc"));
   actions["sweep"] = cli::declare_sweep(*app.add_subcommand("sweep"), program);
   actions["profile"] = cli::declare_profile(*app.add_subcommand("profile"), program);

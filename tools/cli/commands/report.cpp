@@ -13,6 +13,7 @@ struct ReportOptions {
   std::string output = "report.html";
   TextOptions text;
   Gate gate;
+  std::string by = commit_tag;
 };
 
 int run_report(ReportOptions options) {
@@ -24,7 +25,7 @@ int run_report(ReportOptions options) {
   const Jobs jobs = read_jobs(options.logs, options.text);
   std::optional<Jobs> baseline;
   if (!options.baseline.empty()) baseline = read_jobs({options.baseline}, options.text);
-  output.write(report_page(jobs, baseline, options.gate));
+  output.write(report_page(jobs, baseline, options.gate, options.by));
   report_flaws(jobs);
   if (options.output != "-") say("wrote " + options.output);
   return std::any_of(jobs.begin(), jobs.end(), [](const Job& job) { return job.measured(); })
@@ -36,7 +37,8 @@ int run_report(ReportOptions options) {
 
 Action declare_report(CLI::App& command) {
   const auto options = std::make_shared<ReportOptions>();
-  command.description("Write one HTML page that needs no network and no scripts");
+  command.description(
+      "Write one HTML page that works offline: a run, a comparison, a sweep or a history");
   command.footer("Example:\n  stepmeter report logs/ --baseline last-night/ -o report.html");
   add_logs(command, options->logs);
   command.add_option("-o,--output", options->output, "The page [report.html]")->type_name("FILE");
@@ -45,6 +47,7 @@ Action declare_report(CLI::App& command) {
                   "Runs to overlay, and to judge against as compare does")
       ->type_name("LOG");
   add_gate_flags(command, options->gate, options->text);
+  add_by_flag(command, options->by);
   add_text_flags(command, options->text);
   return [options] { return run_report(*options); };
 }

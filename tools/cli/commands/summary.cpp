@@ -16,27 +16,60 @@ struct SummaryOptions {
   std::optional<double> max_reader_share;
 };
 
-int check_limits(const Job& job, const SummaryOptions& options) {
+/// Why a run breaks the limits that were given.
+struct Breach {
   int code = exit_fine;
-  const auto fail = [&](int with, const std::string& cause) {
-    say(fmt::format("{}: the run '{}' {}", job.source, job.run.name, cause));
+  Strings causes;
+
+  void add(int with, std::string cause) {
     code = std::max(code, with);
-  };
-  if (options.min_ips > 0 && !job.summary.ips) {
-    fail(exit_unusable, "has no rate to hold against --min-ips");
-  } else if (options.min_ips > 0 && *job.summary.ips < options.min_ips * (1 - 1e-12)) {
-    fail(exit_regression, fmt::format("has a rate of {}, below --min-ips {}",
-                                      fixed(*job.summary.ips, 3), options.min_ips));
+    causes.push_back(std::move(cause));
   }
-  if (!options.max_reader_share) return code;
+};
+
+Breach breach_of(const Job& job, const SummaryOptions& options) {
+  Breach breach;
+  if (options.min_ips > 0 && !job.summary.ips) {
+    breach.add(exit_unusable, "has no rate to hold against --min-ips");
+  } else if (options.min_ips > 0 && *job.summary.ips < options.min_ips * (1 - 1e-12)) {
+    breach.add(exit_regression, fmt::format("has a rate of {}, below --min-ips {}",
+                                            fixed(*job.summary.ips, 3), options.min_ips));
+  }
+  if (!options.max_reader_share) return breach;
   const std::optional<double> share = job.reader_share();
   if (!share) {
-    fail(exit_unusable, "has no reader_cost to hold against --max-reader-share");
+    breach.add(exit_unusable, "has no reader_cost to hold against --max-reader-share");
   } else if (*share > *options.max_reader_share + 1e-12) {
-    fail(exit_regression, fmt::format("reads for {} of each step, above --max-reader-share {}",
-                                      percent_text(share), percent_text(options.max_reader_share)));
+    breach.add(exit_regression,
+               fmt::format("reads for {} of each step, above --max-reader-share {}",
+                           percent_text(share), percent_text(options.max_reader_share)));
   }
-  return code;
+  return breach;
+}
+
+Entry entry_of(const Group& group, const SummaryOptions& options) {
+  Entry entry{row_of(group), {}};
+  for (const Job* job : group.jobs) {
+    entry.details.push_back(section_of(*job));
+    const Breach breach = breach_of(*job, options);
+    const Concern concern = breach.code == exit_unusable ? Concern::broken : Concern::slower;
+    if (breach.causes.empty() || entry.row.concern >= concern) continue;
+    entry.row.concern = concern;
+    entry.row.verdict = breach.code == exit_unusable ? "unusable" : "beyond a limit";
+    entry.row.remark += "; one " + breach.causes[0];
+  }
+  return entry;
+}
+
+Document document_of(const Jobs& jobs, const SummaryOptions& options) {
+  const ByName<Side> names = by_name(jobs);
+  std::vector<Entry> entries;
+  for (const auto& [name, named] : names) {
+    for (const Group& group :
+         names.size() > 1 ? like_groups(name, named) : std::vector<Group>{{name, named}})
+      entries.push_back(entry_of(group, options));
+  }
+  return with_overview(std::move(entries), false);
 }
 
 int run_summary(const SummaryOptions& options) {
@@ -44,12 +77,16 @@ int run_summary(const SummaryOptions& options) {
   if (options.json) {
     print(summary_json(jobs));
   } else {
-    Document document;
-    for (const Job& job : jobs) document.push_back(section_of(job));
+    const Document document = document_of(jobs, options);
     print(options.markdown ? markdown_text(document) : terminal_text(document));
   }
   int code = report_flaws(jobs) ? exit_unusable : exit_fine;
-  for (const Job& job : jobs) code = std::max(code, check_limits(job, options));
+  for (const Job& job : jobs) {
+    const Breach breach = breach_of(job, options);
+    for (const std::string& cause : breach.causes)
+      say(fmt::format("{}: the run '{}' {}", job.source, job.run.name, cause));
+    code = std::max(code, breach.code);
+  }
   return code;
 }
 

@@ -30,7 +30,7 @@ int give_verdict(const Comparisons& comparisons, const Gate& gate, const Verdict
   if (options.json) {
     print(comparison_json(comparisons, gate));
   } else {
-    const Document document = document_of(comparisons, gate);
+    const Document document = document_of(comparisons, gate, !options.markdown);
     print(options.markdown ? markdown_text(document) : terminal_text(document));
   }
   if (!options.junit.empty())

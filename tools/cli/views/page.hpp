@@ -4,11 +4,12 @@
 #include <optional>
 #include <string>
 
-#include "analysis/comparison.hpp"
-#include "views/document.hpp"
+#include "analysis/groups.hpp"
 
 namespace stepmeter::cli {
 
-std::string report_page(const Jobs& jobs, const std::optional<Jobs>& baseline, const Gate& gate);
+/// `by` is the tag that the points of a history go by.
+std::string report_page(const Jobs& jobs, const std::optional<Jobs>& baseline, const Gate& gate,
+                        const std::string& by = commit_tag);
 
 }  // namespace stepmeter::cli
