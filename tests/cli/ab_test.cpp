@@ -63,7 +63,7 @@ TEST_CASE_FIXTURE(Ab, "a slowdown is settled in turns, beside an idle meter, and
   CHECK(occurrences(page, "<section>") == 1);
   CHECK_HAS(page, ">regression<");
   CHECK_HAS(page, "3, taking turns");
-  CHECK(occurrences(page, R"(stroke-width="8")") == 3);
+  CHECK(occurrences(page, ": -20.0%") == 3);
 }
 
 TEST_CASE_FIXTURE(Ab, "sides may differ in batch and in steps, and sit in a wrapper script") {

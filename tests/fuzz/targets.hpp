@@ -12,6 +12,7 @@
 #include "reading/tipc_records.hpp"
 #include "views/comparison_view.hpp"
 #include "views/exports.hpp"
+#include "views/history_view.hpp"
 #include "views/job_view.hpp"
 #include "views/page.hpp"
 #include "views/saved_summary.hpp"
@@ -86,8 +87,12 @@ inline void logs(std::string_view bytes, const std::string& path) {
     require(nlohmann::json::accept(summary_json(jobs)));
     for (const Job& job : jobs) markdown_text({section_of(job)});
     csv_text(jobs);
-    require(
-        !contains(report_page(jobs, std::nullopt, {}) + report_page(jobs, jobs, {}), "<script"));
+    for (const std::string& page :
+         {report_page(jobs, std::nullopt, {}), report_page(jobs, jobs, {})})
+      require(page.find("<script") == page.rfind("<script"));  // The page has one of its own.
+    const Histories histories = histories_of(jobs, {}, {commit_tag, 1});
+    require(nlohmann::json::accept(history_json(histories, {})));
+    markdown_text(document_of(histories, {}, false));
     require(nlohmann::json::accept(comparison_json(compare(jobs, jobs, {}), {})));
     github_benchmark_json(jobs, Metric());
     TipcSyntax syntax;

@@ -52,6 +52,14 @@ inline std::string log_runs(const std::string& path, const std::vector<double>& 
   return path;
 }
 
+/// The report on these logs, with these flags.
+inline std::string page_of(Strings words) {
+  words.insert(words.begin(), {"report", "-o", "-"});
+  const Outcome outcome = command(words);
+  CHECK_MESSAGE(outcome.code == 0, outcome.err);
+  return outcome.out;
+}
+
 /// As if the run had been killed before it wrote its last record.
 inline void drop_last_line(const Folder& folder, const std::string& name) {
   const std::string text = read_file(folder / name);
