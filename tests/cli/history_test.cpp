@@ -111,7 +111,7 @@ TEST_CASE("a failed night is shown as one, and has no part in the level") {
   CHECK(history_in(logs).at("verdict") == "failed");
   const Outcome outcome = command({"history", logs, "--alert", "1"});
   CHECK(outcome.code == 4);
-  CHECK_HAS(outcome.err, "train: the newest point failed");
+  CHECK_HAS(outcome.err, "train: its newest night failed");
 }
 
 TEST_CASE("a creep that no night shows is drift, and no commit is blamed") {
@@ -162,7 +162,6 @@ TEST_CASE("the runs of one commit make one point, and --by chooses the tag") {
                       }};
   const std::string logs = nights.write(folder);
   const Json history = history_in(logs, {"--by", "build"});
-  CHECK(history.at("verdict") == "too short");
   REQUIRE(history.at("points").size() == 4);
   CHECK(history.at("points").at(3).at("at") == "4");
   CHECK(history.at("points").at(3).at("runs") == 2);
@@ -175,4 +174,70 @@ TEST_CASE("history without runs, or with an unknown name, is no success") {
   folder.write("empty/NOTES", "Nothing yet.\n");
   CHECK(command({"history", folder / "empty"}).code != 0);
   CHECK_HAS(refusal({"history", Nights{"train", 2}.write(folder), "--name", "trian"}), "trian");
+}
+
+TEST_CASE("a commit that stays for many nights shows its slowdown, and alerts once") {
+  const auto stuck = [](int night, MadeUpRun& run) {
+    slower_from(15)(night, run);
+    if (night > 15) run.adjust = [](auto& options) { options.tags["commit"] = "c15"; };
+  };
+  CHECK(alert_after(17, stuck) == 1);
+  CHECK(alert_after(18, stuck) == 0);
+  const Folder folder;
+  const Json history = history_in(Nights{"train", 30, stuck}.write(folder));
+  CHECK(history.at("verdict") == "slower");
+  CHECK(history.at("points").size() == 15);
+}
+
+TEST_CASE("a rollback counts, and reruns of older commits beside a night's own do not") {
+  const auto tagged = [](const std::string& commit) {
+    return [commit](stepmeter::Options& options) { options.tags["commit"] = commit; };
+  };
+  const Folder rolled_back;
+  const Nights nights{"train", 20, [&](int night, MadeUpRun& run) {
+                        if (night >= 10 && night < 15) run.step_time = 20ms;
+                        if (night >= 15) run.adjust = tagged("c9");
+                      }};
+  CHECK(history_in(nights.write(rolled_back)).at("verdict") == "fine");
+
+  const Folder folder;
+  const std::string logs = Nights{"train", 20, slower_from(10)}.write(folder);
+  for (const int old : {1, 2, 3}) {
+    MadeUpRun run;
+    run.start_seconds = 16 * seconds_per_day + 7200 + old;
+    run.adjust = tagged('c' + std::to_string(old));
+    folder.write("nights/again" + std::to_string(old) + ".jsonl", run.log());
+  }
+  const Json changes = history_in(logs).at("changes");
+  REQUIRE(changes.size() == 1);
+  CHECK(changes.at(0).at("at") == "c10");
+}
+
+TEST_CASE("without tags, --alert counts nights, and any run of the last may fail it") {
+  const Folder folder;
+  MadeUpRun run;
+  for (int number = 0; number < 36; ++number) {
+    run.step_time = number < 27 ? 10ms : 20ms;
+    run.start_seconds = number / 3 * seconds_per_day + number;
+    folder.write(std::to_string(number) + ".jsonl", run.log());
+  }
+  CHECK(command({"history", folder.path(), "--alert", "1"}).code == 1);
+  drop_last_line(folder, "33.jsonl");
+  CHECK(command({"history", folder.path(), "--alert", "1"}).code == 4);
+}
+
+TEST_CASE("slowdowns that are each within the tolerance add up") {
+  const auto stairs = [](int night, MadeUpRun& run) { run.step_time = 10ms + night / 10 * 400us; };
+  CHECK(alert_after(12, stairs) == 0);
+  CHECK(alert_after(22, stairs) == 1);
+}
+
+TEST_CASE("a name that no longer runs has ended, and fails no later night") {
+  const Folder folder;
+  const Nights dropped{"dropped", 5};
+  dropped.write(folder);
+  drop_last_line(folder, "nights/dropped-5.jsonl");
+  const Outcome outcome = command({"history", Nights{"train", 9}.write(folder), "--alert", "1"});
+  CHECK(outcome.code == 0);
+  CHECK_HAS(outcome.out, "dropped: ended");
 }

@@ -35,10 +35,9 @@ Values possible_levels(Values values, double noise) {
 
 /// The cheapest path through the levels (Viterbi). Two outliers cannot pay for leaving a level and
 /// coming back, however far out they are, and three can.
-Cuts proposed_cuts(const Values& values) {
+Cuts cheapest_path(const Values& values, double noise) {
   constexpr double most_for_a_point = 3;
   constexpr double for_a_cut = 3.5;
-  const double noise = noise_of(values);
   const Values levels = possible_levels(values, noise);
   Values costs(levels.size());
   std::vector<std::size_t> entered(levels.size());
@@ -59,6 +58,18 @@ Cuts proposed_cuts(const Values& values) {
   }
   cuts.push_back(0);
   return {cuts.rbegin(), cuts.rend()};
+}
+
+/// A short level may scatter more than the usual noise by chance, so a coarser look adds to them.
+Cuts proposed_cuts(const Values& values) {
+  const double noise = noise_of(values);
+  Cuts cuts = cheapest_path(values, noise);
+  for (const std::size_t cut : cheapest_path(values, 4 * noise)) {
+    const auto next = std::lower_bound(cuts.begin(), cuts.end(), cut);
+    if (*next >= cut + shortest_level && cut >= *std::prev(next) + shortest_level)
+      cuts.insert(next, cut);
+  }
+  return cuts;
 }
 
 /// Takes away the straight line that fits best.

@@ -51,7 +51,14 @@ ByName<Side> by_name(const Jobs& jobs, const Strings& names) {
 
 std::vector<Group> like_groups(const std::string& name, const Side& jobs) {
   std::map<Traits, Side> alike;
-  for (const Job* job : jobs) alike[traits_of(*job)].push_back(job);
+  // A run that left no record is taken to be like the one before it.
+  const auto is_known = [](const Job* job) { return !job->nameless || job->measured(); };
+  const auto first_known = std::find_if(jobs.begin(), jobs.end(), is_known);
+  const Job* known = first_known != jobs.end() ? *first_known : nullptr;
+  for (const Job* job : jobs) {
+    if (known == nullptr || is_known(job)) known = job;
+    alike[traits_of(*known)].push_back(job);
+  }
   std::map<std::pair<Traits, double>, Side> kinds;
   for (const auto& [traits, some] : alike) {
     const std::map<double, double> usual = usual_batch_sizes(some);

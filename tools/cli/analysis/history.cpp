@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "analysis/evidence.hpp"
 #include "analysis/trend.hpp"
@@ -10,38 +11,51 @@ namespace stepmeter::cli {
 namespace {
 
 constexpr std::size_t fewest_points = 2 * shortest_level;
+/// More points in a row than this are not of one nightly job.
+constexpr std::size_t most_in_a_night = 10;
 
-/// The indexes of points that have a value, and count as one observation.
+/// The indexes of points that count as one observation.
 using Observation = std::vector<std::size_t>;
+
+bool is_same_night(const Point& earlier, const Point& later) {
+  return nights_of({earlier.runs.back(), later.runs[0]}).size() == 1;
+}
 
 /// Without tags each run is a point. Those of one night go together, or one bad night would be a
 /// change; but one night alone, or a few with many runs, are judged run by run.
-std::vector<Observation> observations_in(const std::vector<Point>& points, std::size_t count) {
+std::vector<Observation> observations_in(const std::vector<Point>& points) {
   std::vector<Observation> single;
   std::vector<Observation> nights;
   const Point* previous = nullptr;
-  for (std::size_t at = 0; at < count; ++at) {
+  for (std::size_t at = 0; at < points.size(); ++at) {
     const Point& point = points[at];
-    if (!point.value) continue;
+    if (point.rerun) continue;
     const bool same_night = previous != nullptr && !previous->tagged && !point.tagged &&
-                            nights_of({previous->runs.back(), point.runs[0]}).size() == 1;
+                            is_same_night(*previous, point);
     if (!same_night) nights.emplace_back();
     nights.back().push_back(at);
     single.push_back({at});
     previous = &point;
   }
-  const bool few_long_nights = nights.size() < fewest_points && single.size() > 10 * nights.size();
+  const bool few_long_nights =
+      nights.size() < fewest_points && single.size() > most_in_a_night * nights.size();
   return nights.size() == 1 || few_long_nights ? single : nights;
 }
 
-/// The trend of a history's first points.
+/// The trend of some observations. It keeps only their points that have a value.
 class Course {
  public:
-  Course(const std::vector<Point>& points, std::size_t count, const Gate& gate)
-      : points_(points), gate_(gate), observations_(observations_in(points, count)) {
-    for (const Observation& observation : observations_) {
+  Course(const std::vector<Point>& points, const std::vector<Observation>& observations,
+         const Gate& gate)
+      : points_(points), gate_(gate) {
+    for (const Observation& observation : observations) {
       Values values;
-      for (const std::size_t at : observation) values.push_back(*points[at].value);
+      Observation sound;
+      for (const std::size_t at : observation) {
+        if (points[at].value) values.push_back(*points[at].value), sound.push_back(at);
+      }
+      if (sound.empty()) continue;
+      observations_.push_back(std::move(sound));
       values_.push_back(Sample(values).geometric_mean());
     }
     trend_ = trend_of(values_);
@@ -58,18 +72,43 @@ class Course {
   }
 
   [[nodiscard]] std::vector<LevelChange> changes() const {
+    std::vector<std::tuple<std::size_t, bool, const Move*>> moves;
+    for (const Move& move : trend_.changes)
+      moves.emplace_back(move.place.likeliest - 1, false, &move);
+    for (const Move& move : trend_.drift) moves.emplace_back(move.place.earliest, true, &move);
+    std::sort(moves.begin(), moves.end());
     std::vector<LevelChange> all;
-    for (const Move& move : trend_.changes) all.push_back(change_of(move, false));
-    for (const Move& move : trend_.drift) all.push_back(change_of(move, true));
-    std::stable_sort(all.begin(), all.end(), [](const auto& left, const auto& right) {
-      return left.before < right.before;
-    });
+    std::size_t from = 0;  // Where the slowdowns began that have been tolerated so far.
+    for (const auto& [before, drift, move] : moves) {
+      if (all.empty() || !all.back().tolerated || slowdown_between(from, before) <= 0)
+        from = before;
+      LevelChange& change = all.emplace_back(change_of(*move, before, drift));
+      const std::size_t after = move->place.likeliest;
+      const double in_all =
+          change.slowdown > 0 && from != before ? slowdown_between(from, after) : 0;
+      change.tolerated = std::max(change.slowdown, in_all) <= gate_.tolerance + 1e-9;
+      change.holds = !change.tolerated && holds(from, after);
+    }
     return all;
+  }
+
+  /// The share by which the last value is off its level, if that is far and for the worse.
+  [[nodiscard]] std::optional<double> last_outlier() const {
+    if (size() <= shortest_level) return std::nullopt;
+    Values logarithms;
+    for (const double value : values_) logarithms.push_back(std::log(value));
+    const double share = values_.back() / trend_.levels.back() - 1;
+    const bool is_far = slowdown_of(share) > std::max(gate_.tolerance, 5 * noise_of(logarithms));
+    return is_far ? std::optional(share) : std::nullopt;
   }
 
  private:
   [[nodiscard]] double slowdown_of(double share) const {
     return gate_.metric.higher_is_better() ? -share : share;
+  }
+
+  [[nodiscard]] double slowdown_between(std::size_t before, std::size_t after) const {
+    return slowdown_of(trend_.levels[after] / trend_.levels[before] - 1);
   }
 
   /// No later level is back within the tolerance of the old, and the last points are not either.
@@ -118,9 +157,8 @@ class Course {
     return runs;
   }
 
-  [[nodiscard]] LevelChange change_of(const Move& move, bool drift) const {
+  [[nodiscard]] LevelChange change_of(const Move& move, std::size_t before, bool drift) const {
     const Place& place = move.place;
-    const std::size_t before = drift ? place.earliest : place.likeliest - 1;
     LevelChange change;
     change.drift = drift;
     change.before = observations_[before].back();
@@ -129,14 +167,19 @@ class Course {
     change.latest = observations_[place.latest].front();
     change.change = move.change;
     change.slowdown = slowdown_of(move.change.estimate);
-    change.tolerated = change.slowdown <= gate_.tolerance + 1e-9;
-    change.holds = !change.tolerated && holds(before, place.likeliest);
-    change.time_changes =
-        time_changes(typical_runs(before, false), typical_runs(place.likeliest, true));
+    const Side old_runs = typical_runs(before, false);
+    const Side new_runs = typical_runs(place.likeliest, true);
+    change.time_changes = time_changes(old_runs, new_runs);
     const std::size_t first = drift ? before + 1 : place.earliest;
     change.differences =
         lasting_differences(runs_of(first - std::min(first, shortest_level), first),
                             runs_of(place.latest, std::min(size(), place.latest + shortest_level)));
+    const std::int64_t old_steps = UsualRun(old_runs).job().summary.steps;
+    const std::int64_t new_steps = UsualRun(new_runs).job().summary.steps;
+    if (std::min(old_steps, new_steps) < std::max(old_steps, new_steps) / 2) {
+      change.differences.push_back(
+          {"the number of measured steps", std::to_string(old_steps), std::to_string(new_steps)});
+    }
     return change;
   }
 
@@ -150,12 +193,25 @@ class Course {
 /// More points may move a change a little, or turn it into a drift.
 bool is_same_slowdown(const LevelChange& now, const LevelChange& then) {
   constexpr std::size_t slack = 2;
-  return then.holds && now.earliest <= then.latest + slack && then.earliest <= now.latest + slack;
+  return !then.tolerated && now.earliest <= then.latest + slack &&
+         then.earliest <= now.latest + slack;
 }
 
-void find_news(History& history, const Gate& gate, std::size_t last) {
-  const std::size_t known = history.points.size() - std::min(last, history.points.size());
-  const std::vector<LevelChange> then = Course(history.points, known, gate).changes();
+/// The index of the first of the last `count` observations. A night's few commits go together.
+std::size_t first_of_last(const std::vector<Point>& points,
+                          const std::vector<Observation>& observations, std::size_t count) {
+  const std::size_t first = observations.size() - std::min(count, observations.size());
+  for (std::size_t at = first; at > 0 && first - at < most_in_a_night; --at) {
+    if (!is_same_night(points[observations[at - 1].back()], points[observations[at][0]])) return at;
+  }
+  return first;
+}
+
+void find_news(History& history, std::vector<Observation> observations, const Gate& gate,
+               std::size_t last) {
+  observations.resize(first_of_last(history.points, observations, last));
+  const std::size_t known = observations.empty() ? 0 : observations.back().back() + 1;
+  const std::vector<LevelChange> then = Course(history.points, observations, gate).changes();
   for (LevelChange& change : history.changes) {
     const auto is_same = [&](const LevelChange& old) { return is_same_slowdown(change, old); };
     const bool begins_since = !change.drift && change.earliest >= known;
@@ -173,12 +229,30 @@ void add_notes(History& history, const Group& series, const HistoryOptions& opti
     history.notes.push_back(fmt::format("Without the tag '{}', and so each a point of its own: {}",
                                         options.by, counted(untagged, "run")));
   }
-  if (points.size() == 1 && nights_of(series.jobs).size() > 1) {
-    history.notes.push_back(
-        fmt::format("The runs of all nights have the same '{}', and are one point. --by '' gives a "
-                    "point for each run",
-                    options.by));
+  const auto reruns = static_cast<std::size_t>(
+      std::count_if(points.begin(), points.end(), [](const Point& point) { return point.rerun; }));
+  if (reruns > 0)
+    history.notes.push_back("Drawn, but not judged: " + counted(reruns, "rerun") +
+                            " of older commits");
+  const Side& jobs = series.jobs;
+  if (jobs.size() > 1 && jobs[0]->from_text() && !jobs[0]->saved && nights_of(jobs).size() == 1) {
+    history.notes.emplace_back(
+        "Text logs are in the order of their files' times, which here lie close together. If they "
+        "were copied, that order may be wrong: copy them with cp -p");
   }
+}
+
+void judge_newest(History& history, const Observation& last, const Job& last_run,
+                  const Job& newest_of_all) {
+  while (history.points[history.newest].runs.back() != &last_run) ++history.newest;
+  for (const std::size_t at : last) {
+    if (!history.points[at].failure.empty()) history.failed = at;
+  }
+  if (history.failed) history.standing = Standing::failed;
+  const double silence = newest_of_all.start_seconds - last_run.end_seconds();
+  if (silence > most_of_a_day) history.missing_since = last_run.run.started.substr(0, 10);
+  constexpr double three_nights = 2 * 24 * 3600 + most_of_a_day;
+  if (silence > three_nights) history.standing = Standing::ended;
 }
 
 /// The jobs of a saved summary belong to one night, so one with no date takes another's.
@@ -192,6 +266,7 @@ ByName<double> latest_starts_by_file(const Jobs& jobs) {
 
 const char* to_string(Standing standing) {
   switch (standing) {
+    case Standing::ended: return "ended";
     case Standing::fine: return "fine";
     case Standing::too_short: return "too short";
     case Standing::slower: return "slower";
@@ -206,7 +281,8 @@ History history_of(const Group& series, const Job& newest_of_all, const Gate& ga
   history.unit = unit_of(series.jobs, {});
   history.by = options.by;
   history.points = points_of(series.jobs, options.by, gate);
-  const Course course(history.points, history.points.size(), gate);
+  const std::vector<Observation> observations = observations_in(history.points);
+  const Course course(history.points, observations, gate);
   history.levels = course.levels();
   history.changes = course.changes();
   history.has_enough_points = course.size() >= fewest_points;
@@ -218,14 +294,15 @@ History history_of(const Group& series, const Job& newest_of_all, const Gate& ga
     differences.erase(std::remove_if(differences.begin(), differences.end(), is_by),
                       differences.end());
   }
-  if (options.alert > 0) find_news(history, gate, options.alert);
-  while (history.points[history.newest].runs.back() != series.jobs.back()) ++history.newest;
-  if (!history.points[history.newest].failure.empty()) history.standing = Standing::failed;
+  judge_newest(history, observations.back(), *series.jobs.back(), newest_of_all);
+  if (options.alert > 0 && history.standing != Standing::ended)
+    find_news(history, observations, gate, options.alert);
+  if (const auto share = course.last_outlier()) {
+    history.notes.push_back(fmt::format(
+        "The latest value is {:+.1f}% from the level. It takes three such points to make a change",
+        100 * *share));
+  }
   add_notes(history, series, options);
-  constexpr double most_of_a_day = 18 * 3600;
-  const Job& last = *series.jobs.back();
-  if (newest_of_all.start_seconds - last.end_seconds() > most_of_a_day)
-    history.missing_since = last.run.started.substr(0, 10);
   return history;
 }
 
@@ -242,9 +319,8 @@ ByName<Side> names_in_history(const Jobs& jobs, const Strings& names) {
     return job->nameless && starts.at(job->source) < last_night;
   };
   for (auto each = all.begin(); each != all.end();) {
-    Side& side = each->second;
-    side.erase(std::remove_if(side.begin(), side.end(), is_old), side.end());
-    each = side.empty() ? all.erase(each) : std::next(each);
+    const Side& side = each->second;
+    each = std::all_of(side.begin(), side.end(), is_old) ? all.erase(each) : std::next(each);
   }
   return all;
 }

@@ -19,16 +19,16 @@ struct LevelChange {
   std::size_t earliest = 0;  ///< Noise may leave open which point that is.
   std::size_t latest = 0;
   Change change;
-  double slowdown = 0;  ///< The change as a share, above 0 if it is for the worse.
-  bool tolerated = false;
-  bool holds = false;    ///< It is a slowdown beyond the tolerance that has not been made good.
-  bool is_news = false;  ///< It holds, and cannot be seen without the last points.
+  double slowdown = 0;     ///< The change as a share, above 0 if it is for the worse.
+  bool tolerated = false;  ///< Even with the smaller slowdowns that came before it.
+  bool holds = false;      ///< It is a slowdown beyond the tolerance that has not been made good.
+  bool is_news = false;    ///< It holds, and cannot be seen without the last points.
   std::vector<TimeChange> time_changes;
   std::vector<Difference> differences;
 };
 
 /// From best to worst.
-enum class Standing { fine, too_short, slower, failed };
+enum class Standing { ended, fine, too_short, slower, failed };
 
 const char* to_string(Standing standing);
 
@@ -42,6 +42,7 @@ struct History {
   std::vector<LevelChange> changes;           ///< Oldest first.
   std::size_t newest = 0;                     ///< The point of the newest run.
   bool has_enough_points = false;             ///< To show a change.
+  std::optional<std::size_t> failed;          ///< A point of the newest night.
   Standing standing = Standing::fine;
   std::string missing_since;  ///< The day of its last run, if other names have run on later days.
   Strings notes;
@@ -53,8 +54,8 @@ using Histories = std::vector<History>;
 History history_of(const Group& series, const Job& newest_of_all, const Gate& gate,
                    const HistoryOptions& options);
 
-/// The jobs of each name, less the logs without a name that lie before the last night. Those are of
-/// runs that died long ago, and would stay the newest of their name for ever.
+/// The jobs of each name, less a name that only runs without a record have, from before the last
+/// night. It would stay failed for ever.
 ByName<Side> names_in_history(const Jobs& jobs, const Strings& names);
 
 Histories histories_of(const Jobs& jobs, const Gate& gate, const HistoryOptions& options);

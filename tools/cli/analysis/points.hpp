@@ -7,10 +7,13 @@
 
 namespace stepmeter::cli {
 
-/// The like jobs that have one value of a tag, or one job that lacks the tag.
+constexpr double most_of_a_day = 18 * 3600;
+
+/// The like jobs of one day that have one value of a tag, or one job that lacks the tag.
 struct Point {
   std::string at;  ///< The tag's value, or else the start time.
   bool tagged = false;
+  bool rerun = false;  ///< Of an older commit, beside others. It says nothing of the present level.
   Side runs;
   Side sound;                   ///< Those that finished their work.
   std::optional<double> value;  ///< Their geometric mean.
@@ -23,5 +26,8 @@ std::vector<Group> series_of(const std::string& name, const Side& jobs, const st
 
 /// In order of their first runs.
 std::vector<Point> points_of(const Side& jobs, const std::string& by, const Gate& gate);
+
+/// Joins the days of each value of the tag. A failure is that of its last day.
+std::vector<Point> one_for_each_tag(const std::vector<Point>& points, const Gate& gate);
 
 }  // namespace stepmeter::cli

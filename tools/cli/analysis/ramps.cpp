@@ -41,7 +41,7 @@ class Fitter {
   /// Of the best ramp within these points.
   double fit_of_ramp(std::size_t first, std::size_t end, Ramp& best) const {
     const std::size_t stride = (end - first + 23) / 24;
-    double most = -INFINITY;
+    double most = -HUGE_VAL;
     for (std::size_t from = first; from + shortest_ramp < end; from += stride) {
       for (std::size_t width = end - 1 - from; width >= shortest_ramp;
            width -= std::min(width, stride)) {

@@ -18,8 +18,8 @@ int alert_code(const Histories& histories) {
   int code = histories.empty() ? exit_unusable : exit_fine;
   for (const History& history : histories) {
     if (history.standing == Standing::failed) {
-      say(fmt::format("{}: the newest point failed: {}", history.name,
-                      history.points[history.newest].failure));
+      say(fmt::format("{}: its newest night failed: {}", history.name,
+                      history.points[*history.failed].failure));
       code = exit_unusable;
     }
     for (const LevelChange& change : history.changes) {
@@ -57,9 +57,9 @@ Action declare_history(CLI::App& command) {
   add_logs(command, flags->logs);
   add_by_flag(command, flags->history.by);
   command
-      .add_option(
-          "--alert", flags->history.alert,
-          "Exit 1 for a slowdown that the last N points have shown, and 4 if the newest failed")
+      .add_option("--alert", flags->history.alert,
+                  "Exit 1 for a slowdown that the last N points have shown, and 4 if a run of the "
+                  "newest failed")
       ->check(CLI::Range(1, INT32_MAX).description(""))
       ->type_name("N");
   add_judging_flags(command, flags->gate, flags->text);

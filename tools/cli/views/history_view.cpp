@@ -38,7 +38,8 @@ std::string time_text(const LevelChange& change) {
   return joined(parts);
 }
 
-void add_remarks(const History& history, const LevelChange& change, Strings& remarks) {
+void add_remarks(const History& history, const LevelChange& change, double tolerance,
+                 Strings& remarks) {
   const std::string where =
       change.drift ? "During the drift" : "At " + label_of(history.points[change.after]);
   if (!change.drift && change.earliest < change.latest) {
@@ -46,6 +47,12 @@ void add_remarks(const History& history, const LevelChange& change, Strings& rem
                                   label_of(history.points[change.earliest]),
                                   label_of(history.points[change.latest])));
   }
+  const Point& after = history.points[change.after];
+  if (!change.drift && after.tagged && after.at == history.points[change.before].at)
+    remarks.push_back(fmt::format("{}: the {} stayed the same, so look at the machine and the data",
+                                  where, history.by));
+  if (change.holds && change.slowdown <= tolerance)
+    remarks.push_back(where + ": with the small slowdowns before it, this is beyond the tolerance");
   for (const Difference& each : change.differences)
     remarks.push_back(
         fmt::format("{}: {} changed too: {} → {}", where, each.what, each.base, each.next));
@@ -75,11 +82,11 @@ Section section_of(const History& history, const Gate& gate) {
   if (!values.empty()) {
     const auto [least, most] = std::minmax_element(values.begin(), values.end());
     table.rows.push_back(
-        {gate.metric.text(), fmt::format("{} at last; from {} to {}", text_of(values.back()),
+        {gate.metric.text(), fmt::format("latest {}; lowest {}, highest {}", text_of(values.back()),
                                          text_of(*least), text_of(*most))});
   }
   table.rows.push_back({"trend", trend_text(history, 60)});
-  Section section = changes_section(history);
+  Section section = changes_section(history, gate);
   section.tables.insert(section.tables.begin(), std::move(table));
   return section;
 }
@@ -108,7 +115,7 @@ Json json_of(const History& history, const Gate& gate) {
             {"changes", Json::array()},
             {"drift", Json::array()},
             {"notes", history.notes}};
-  for (const Point& point : history.points) {
+  for (const Point& point : one_for_each_tag(history.points, gate)) {
     json["points"].push_back({{"at", point.at},
                               {"value", or_null(point.value)},
                               {"started", point.runs[0]->run.started},
@@ -148,7 +155,7 @@ std::string sparkline(const std::vector<std::optional<double>>& values, std::siz
     if (values[at] > 0.0 && is_finite(*values[at]))
       cells[at * cells.size() / values.size()].push_back(std::log(*values[at]));
   }
-  Bounds range{INFINITY, -INFINITY};
+  Bounds range{HUGE_VAL, -HUGE_VAL};
   for (Values& cell : cells) {
     if (cell.empty()) continue;
     cell = {median_of(cell)};
@@ -171,13 +178,16 @@ OverviewRow row_of(const History& history, const Gate& gate) {
   OverviewRow row;
   row.name = history.name;
   row.verdict = to_string(history.standing);
-  row.concern = static_cast<Concern>(history.standing);
+  constexpr std::array concerns{Concern::none, Concern::none, Concern::unsure, Concern::slower,
+                                Concern::broken};
+  row.concern = concerns[static_cast<std::size_t>(history.standing)];
+  if (history.standing == Standing::ended) row.weight = -1e9;
   if (const auto value = latest_value(history))
     row.figure = gate.metric.format(*value, history.unit);
   row.trend = trend_text(history, 20);
   Strings remarks;
   if (history.standing == Standing::failed)
-    remarks.push_back(label_of(history.points[history.newest]) + " failed");
+    remarks.push_back(label_of(history.points[*history.failed]) + " failed");
   // The worst slowdown that holds, or else the last change.
   const LevelChange* told = nullptr;
   for (const LevelChange& change : history.changes) {
@@ -196,7 +206,7 @@ OverviewRow row_of(const History& history, const Gate& gate) {
   return row;
 }
 
-Section changes_section(const History& history) {
+Section changes_section(const History& history, const Gate& gate) {
   Table table{{"change (95% interval)", "last before", "first after", "time per step", "status"},
               {}};
   Strings remarks;
@@ -209,11 +219,10 @@ Section changes_section(const History& history) {
                           : change.slowdown < 0 ? "faster"
                           : change.tolerated    ? "within the tolerance"
                                                 : "made good"});
-    add_remarks(history, change, remarks);
+    add_remarks(history, change, gate.tolerance, remarks);
   }
   if (!history.has_enough_points) {
-    remarks.emplace_back(
-        "Too short to show a change: that takes three nights or commits at each level");
+    remarks.emplace_back("Too short to show a change: that takes three sound points at each level");
   } else if (history.changes.empty()) {
     remarks.emplace_back("No change of 2% or more stands out from the noise");
   }

@@ -21,7 +21,7 @@ std::string sparkline(const std::vector<std::optional<double>>& values, std::siz
 OverviewRow row_of(const History& history, const Gate& gate);
 
 /// Its changes, its failed points and its notes.
-Section changes_section(const History& history);
+Section changes_section(const History& history, const Gate& gate);
 
 /// With `brief`, names in which nothing happened get only their row, if there are many.
 Document document_of(const Histories& histories, const Gate& gate, bool brief);

@@ -90,12 +90,7 @@ class Page {
     const Side& jobs = series.jobs;
     if (latest_runs(jobs, by_).size() == jobs.size())
       return parts_.push_back(writer_.runs(series, gate_));
-    const auto has_first_value = [&](const Job* job) {
-      return tag_of(*job, by_) == tag_of(*jobs[0], by_);
-    };
-    HistoryOptions options;
-    options.by = std::all_of(jobs.begin(), jobs.end(), has_first_value) ? "" : by_;
-    parts_.push_back(writer_.history(history_of(series, newest_of_all, gate_, options), gate_));
+    parts_.push_back(writer_.history(history_of(series, newest_of_all, gate_, {by_}), gate_));
   }
 
   [[nodiscard]] std::string overview_html() const {

@@ -153,7 +153,7 @@ PagePart PartWriter::history(const History& history, const Gate& gate) {
   PagePart part{row_of(history, gate),
                 heading(history.name) + rate_html(latest, "At " + dated_label(*shown) + ": ")};
   part.html += history_picture(history, gate.metric);
-  part.html += verdict_card("History", part.row, changes_section(history));
+  part.html += verdict_card("History", part.row, changes_section(history, gate));
   part.html += "<h3>" + markup_escaped("The runs at " + dated_label(*shown)) + "</h3>" +
                runs_html(latest, {}, gate);
   return part;

@@ -59,11 +59,19 @@ Curves curves_of(const std::vector<Candidate>& candidates) {
 
 std::string value_text(const Candidate& candidate, const Metric& metric) {
   if (!candidate.mean) return standing_of(candidate, false);
-  const std::string mean = metric.format(*candidate.mean, candidate.unit);
+  std::string mean = metric.format(*candidate.mean, candidate.unit);
   if (!candidate.bounds) return mean;
   const auto text = metric.higher_is_better() ? number_text : seconds_text;
   return fmt::format("{} ({} to {})", mean, text(candidate.bounds->low),
                      text(candidate.bounds->high));
+}
+
+/// With its failure, or its interval.
+void mark_setting(Plot& plot, double x, const Candidate& setting, const char* stroke) {
+  if (!setting.failure.empty()) plot.rule(x, "failed", colour::bad);
+  if (!setting.mean || !setting.bounds) return;
+  plot.hold_y(std::min(setting.bounds->high, 1.3 * *setting.mean));
+  plot.whisker(x, *setting.bounds, stroke);
 }
 
 std::string curves_picture(const Curves& curves, const Candidate& best, const Metric& metric,
@@ -94,13 +102,10 @@ std::string curves_picture(const Curves& curves, const Candidate& best, const Me
     for (const auto& [number, each] : settings) {
       plot.reading(place(number), curves.parameter + '=' + curves.numbers.at(number),
                    std::string(trim(others + ' ' + value_text(*each, metric))));
-      if (!each->failure.empty()) plot.rule(place(number), "failed", colour::bad);
+      mark_setting(plot, place(number), *each, stroke);
       if (!each->mean) continue;
       spots.push_back({place(number), *each->mean});
       if (each == &best) best_spot = {spots.back()};
-      if (!each->bounds) continue;
-      plot.hold_y(std::min(each->bounds->high, 1.3 * *each->mean));
-      plot.whisker(place(number), *each->bounds, stroke);
     }
     plot.line(spots, stroke);
     plot.line(spots, stroke, Stroke::small_dots);
