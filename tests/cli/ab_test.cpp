@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "analysis/hidden_time.hpp"
 #include "support/command.hpp"
 
 using namespace test;
@@ -75,6 +76,34 @@ TEST_CASE_FIXTURE(Ab, "sides may differ in batch and in steps, and sit in a wrap
   CHECK(result.at("pairs") == Json{0, 0});
 }
 
+TEST_CASE_FIXTURE(Ab, "turns close no interval, so work that is done for the log costs no more") {
+  const Json result = run({"--pairs", "1"}, exact_trainer(), exact_trainer({"--log-work", "1000"}),
+                          {{"STEPMETER_LOG_EVERY", "100"}});
+  CHECK(result.at("turns") == true);
+  CHECK(result.at("pairs").at(0).get<double>() == about(290.0 / 293 - 1));
+}
+
+TEST_CASE_FIXTURE(Ab, "a crash after a sound pair in turns is the program's own") {
+  const Json result = run({}, exact_trainer(),
+                          {"sh", "-c", R"(echo >>"$1"; [ $(wc -l <"$1") != 3 ] && "$0" --exact 1)",
+                           program("made_up_trainer"), folder / "runs"});
+  CHECK(outcome.code == 4);
+  CHECK_HAS(result.at("comparisons").at(0).at("reasons").dump(), "NEW failed: exit code 1");
+}
+
+TEST_CASE("a phase that vanishes in turns is hidden time") {
+  const auto with_upload = [](std::int64_t upload_ms) {
+    stepmeter::cli::Job job;
+    job.summary.batch_ns = (850 + upload_ms) * ms;
+    job.summary.phases = {{"forward", {1, 850 * ms}}, {"upload", {1, upload_ms * ms}}};
+    return job;
+  };
+  const auto whole = with_upload(150);
+  const auto in_turns = with_upload(0);
+  CHECK(stepmeter::cli::hidden_time({&whole}, {&in_turns}).share() == about(0.15));
+  CHECK(stepmeter::cli::hidden_time({&whole}, {&whole}).share() == 0);
+}
+
 TEST_CASE_FIXTURE(Ab, "a side that crashes, hangs or diverges gives its cause") {
   for (const auto& [fault, cause] : Variables{{"crash", "NEW failed: killed by signal 9"},
                                               {"hang", "NEW failed: it hung"},
@@ -142,8 +171,9 @@ TEST_CASE_FIXTURE(Ab, "the ranks of an MPI job take turns together, with or with
     run({"--pairs", "1", "--steps", "40", "--turn-ms", "0.001"}, job, job,
         {{"OMP_NUM_THREADS", "1"}, {"ASAN_OPTIONS", "detect_leaks=0"}});
     CHECK_LACKS(outcome.err, "cannot take turns");
+    CHECK_LACKS(outcome.err, "failed beside");
     const std::string log = read_file(folder / "out/new/turns-1/rank-0.jsonl");
-    CHECK(records_of(log, "interval").size() == 40);
+    CHECK(records_of(log, "interval").size() < 5);
     CHECK(records_of(log, "summary").at(0).at("status") == "ok");
   }
 }

@@ -88,10 +88,12 @@ int main(int argc, char** argv) {
                                       {"--stall", "0"},
                                       {"--fault", "none"},
                                       {"--lock", ""},
+                                      {"--log-work", "0"},
                                       {"--exact", "0"}});
   const int work = arguments.number("--work", 0);
   const int batch = arguments.number("--batch", 1);
   const int stall = arguments.number("--stall", 0);
+  const int log_work = arguments.number("--log-work", 0);
   const int steps = arguments.number("--steps", 1);
   const std::string& fault = arguments.text("--fault");
   // As a port does, a lock keeps a second copy from starting.
@@ -111,7 +113,7 @@ int main(int argc, char** argv) {
   for (int number = 1; number <= steps && !meter.done(); ++number) {
     loader.take();
     auto step = meter.step(batch);
-    const int units = work + (number % 100 == 0 ? stall : 0);
+    const int units = work + (number % 100 == 0 ? stall : 0) + (step.logs() ? log_work : 0);
     options.clock != nullptr ? clock.advance(Microseconds(units)) : compute(units);
     step.metric("loss", fault == "nan" && number == 50 ? NAN : 1);
     if (number == 50) fail(fault);

@@ -92,7 +92,7 @@ class Callbacks {
 
   /// Under `stepmeter ab`, waits if `step` has ended a turn. Returns the step that ends the next.
   std::int64_t await_turn(std::int64_t step) noexcept {
-    if (STEPMETER_RARELY(step == turns.last_step())) external(own_work, [&] { turns.wait(); });
+    if (STEPMETER_RARELY(step >= turns.last_step())) external(own_work, [&] { turns.wait(step); });
     return turns.last_step() > step ? turns.last_step() : INT64_MAX;
   }
 

@@ -196,7 +196,7 @@ class TimingEngine final : public Engine {
   }
 
   void on_step_end(Ticket step) noexcept override {
-    const bool ordinary = step == number_ && step != closing_step_ && running_step() &&
+    const bool ordinary = step == number_ && step != stop_step_ && running_step() &&
                           phases_.empty() && !ranges_.active() && !step_.discarded &&
                           step_.samples >= 0 && !unwinding();
     if (STEPMETER_RARELY(!ordinary)) return end_unusual_step(step);
@@ -258,9 +258,15 @@ class TimingEngine final : public Engine {
     if (unwinding()) thrown_step_ = number_;
     book_step();
     ranges_.pop_to(profiles_next_step() ? 1 : 0);
-    if (!closes_interval()) return await_step();
-    records_.close_interval(number_, epochs_.of(number_), ledger_);
-    begin_interval();
+    if (closes_interval()) {
+      records_.close_interval(number_, epochs_.of(number_), ledger_);
+      return begin_interval();
+    }
+    if (number_ == stop_step_) {
+      await_turn();
+      ledger_.parts.meter += ledger_.set_aside();
+    }
+    await_step();
   }
 
   void book_step() noexcept {
@@ -284,12 +290,20 @@ class TimingEngine final : public Engine {
   /// A window's edge is always an interval's edge, so all slow work is booked here.
   void begin_interval() noexcept {
     closing_step_ = schedule_.closing_step(number_ + 1);
-    if (state_ != State::finished && !done())
-      closing_step_ = (std::min)(closing_step_, callbacks_.await_turn(number_));
+    await_turn();
     records_.begin_interval(schedule_.stage(number_ + 1));
     if (profiles_next_step()) ranges_.open_window(number_ + 1);
     ledger_.parts.meter += ledger_.set_aside();
     await_step();
+  }
+
+  /// A turn changes nothing that the program can see. So with `sync`, which must come first, it
+  /// lasts until an interval closes.
+  void await_turn() noexcept {
+    stop_step_ = closing_step_;
+    if (state_ == State::finished || done()) return;
+    const std::int64_t turn_step = callbacks_.await_turn(number_);
+    if (!callbacks_.sync) stop_step_ = (std::min)(stop_step_, turn_step);
   }
 
   void await_step() noexcept {
@@ -379,6 +393,7 @@ class TimingEngine final : public Engine {
   bool next_step_is_special_ = true;  ///< It is the first, follows `epoch()`, or is one too many.
   bool unsynced_ = false;             ///< A step has been open since `sync` was last called.
   bool scopes_unwind_;                ///< Whether an exception can end a step.
+  std::int64_t stop_step_ = 0;        ///< The next that closes an interval or ends a turn.
   StepWork step_;                     ///< The open step, or else the last.
   std::optional<OpenPause> pause_;
   TimeLedger ledger_;

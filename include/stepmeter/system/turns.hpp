@@ -41,9 +41,9 @@ class Turns {
   }
 
   /// A pipe that has lost its reader shows an error, so the command's death ends the wait.
-  STEPMETER_RARE void wait() noexcept {
+  STEPMETER_RARE void wait(std::int64_t step) noexcept {
     std::array<pollfd, 2> pipes{{{replies_, POLLIN, 0}, {inbox_, 0, 0}}};
-    message_.step = last_step_;
+    message_.step = step;
     if (!send(TurnMessage::Kind::waits)) return leave();
     while (::poll(pipes.data(), pipes.size(), -1) < 0 && errno == EINTR) {
     }
@@ -74,7 +74,7 @@ class Turns {
   int replies_ = -1;
 #else
   void join() { leave(); }
-  void wait() noexcept { leave(); }
+  void wait(std::int64_t /*step*/) noexcept { leave(); }
   void leave() noexcept { last_step_ = never; }
 
  private:

@@ -37,6 +37,23 @@ std::optional<double> share_not_reading(const Job& job) {
   return share ? std::optional(std::max(1 - *share, 1e-6)) : std::nullopt;
 }
 
+/// A phase that loses most of its share in turns was a wait, as for a checkpoint's upload.
+double hidden_in_phases(const Side& whole, const Side& in_turns) {
+  double most = 0;
+  if (whole.empty()) return most;
+  for (const auto& phase : whole[0]->summary.phases) {
+    const auto share_outside = [&](const Job& job) {
+      const auto found = job.summary.phases.find(phase.first);
+      const std::int64_t ns = found != job.summary.phases.end() ? found->second.ns : 0;
+      return std::optional(std::max(1 - ratio(ns, job.summary.batch_ns).value_or(0), 1e-6));
+    };
+    const double before = 1 - median_over(whole, share_outside).value_or(1);
+    const double after = 1 - median_over(in_turns, share_outside).value_or(0);
+    if (after < before / 2) most = std::max(most, hidden_by(whole, in_turns, share_outside));
+  }
+  return most;
+}
+
 /// CPUs in use or waited for, so that a neighbour changes little. The wait for one at the start of
 /// each turn is no step's time, but is counted too, so no more are taken than there are threads.
 std::optional<double> cpus_wanted(const Job& job) {
@@ -51,13 +68,24 @@ std::optional<double> cpus_wanted(const Job& job) {
 }  // namespace
 
 HiddenTime hidden_time(const Side& whole, const Side& in_turns) {
-  return {hidden_by(whole, in_turns, share_not_reading), hidden_by(whole, in_turns, cpus_wanted)};
+  HiddenTime hidden{
+      hidden_by(whole, in_turns, share_not_reading) + hidden_in_phases(whole, in_turns),
+      hidden_by(whole, in_turns, cpus_wanted)};
+  // Where a program mostly waits, the turns' own work shows in its CPU time, and its rate is
+  // steady.
+  if (median_over(in_turns, cpus_wanted) < 0.5) {
+    const auto rate = [](const Job& job) {
+      return per_second(job.summary.steps, job.summary.batch_ns);
+    };
+    hidden.by_cpu = std::min(hidden.by_cpu, hidden_by(whole, in_turns, rate));
+  }
+  return hidden;
 }
 
-bool HiddenTime::is_gross() const { return by_reader > gross_by_reader || by_cpu > gross_by_cpu; }
+bool HiddenTime::is_gross() const { return by_parts > gross_by_reader || by_cpu > gross_by_cpu; }
 
 double HiddenTime::share() const {
-  return -std::expm1(-std::max({by_reader, by_cpu > gross_by_cpu ? by_cpu : 0, 0.0}));
+  return -std::expm1(-std::max({by_parts, by_cpu > gross_by_cpu ? by_cpu : 0, 0.0}));
 }
 
 bool bends_estimate(double bias) { return std::fabs(bias) > clear_by_reader; }

@@ -94,6 +94,7 @@ Action declare_ab(CLI::App& command, const Strings& program) {
   command.add_option("--turn-ms", options->turn_ms, "The length of a turn, in milliseconds [10]")
       ->check(CLI::Range(0.001, 1e6).description(""));
   add_verdict_flags(command, options->gate, options->run.text, *verdict);
+  command.get_option("--last")->group("");  // It is refused, with a message.
   return [options, verdict, program] { return run_ab(*options, *verdict, program); };
 }
 

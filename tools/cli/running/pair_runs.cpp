@@ -42,7 +42,7 @@ std::string watch_to_end(KeptProgram& program, const std::string& folder, const 
       return fmt::format("it hung: nothing was logged or printed for {:.0f} s",
                          limits.silence_seconds);
     if (limits.run_seconds > 0 && to_seconds(now_ns - start_ns) > limits.run_seconds)
-      return "one run takes longer than the whole --budget. Shorten it with --steps";
+      return "one run takes longer than the whole --budget. Raise that, or lower --steps";
   }
   return "interrupted";
 }
@@ -96,14 +96,15 @@ Both<SideRun> run_in_turns(const PairOptions& options, const TurnSettings& turns
   for (std::size_t side = first; !sides[0]->ending() || !sides[1]->ending(); side = 1 - side) {
     try {
       sides[side]->take_turn();
+    } catch (const TurnTooLong& cause) {
+      throw SideFailed(side, runs[side].folder, cause.what());
     } catch (const NoTurns& cause) {
       refuse(side, cause.what());
     }
     if (interrupt() != 0) return {};
     const std::optional<Ending>& ending = sides[side]->ending();
     if (ending && ending->code != 0)
-      refuse(side, fmt::format("it failed beside the other ({}); see {}", ending_text(*ending),
-                               output_in(runs[side].folder)));
+      throw SideFailed(side, runs[side].folder, ending_text(*ending));
     if (ending && sides[side]->meters_that_joined() == 0)
       refuse(side, "it is built on an older release of stepmeter, or runs elsewhere");
   }

@@ -20,6 +20,15 @@ struct PairOptions {
   TextOptions text;
 };
 
+/// In turns, a side crashed or hung. That may be because of the other.
+struct SideFailed : std::runtime_error {
+  SideFailed(std::size_t which, std::string its_folder, const std::string& cause)
+      : std::runtime_error(cause), side(which), folder(std::move(its_folder)) {}
+
+  std::size_t side;
+  std::string folder;
+};
+
 /// What one program did in one pair.
 struct SideRun {
   std::string folder;

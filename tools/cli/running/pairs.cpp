@@ -48,10 +48,7 @@ const Job* longest_named(const Jobs& jobs, const std::string& name) {
 std::int64_t steps_in_turn(const Job& job, double mean_run_seconds, double turn_seconds) {
   const double share = std::clamp(to_seconds(job.summary.batch_ns) / mean_run_seconds, 0.5, 2.0);
   const double steps = share * turn_seconds / std::max(job.summary.batch_cost.value_or(1), 1e-9);
-  // Each turn ends with `sync`, which empties the device's queue.
-  const RunOptions& options = job.run.options;
-  return std::max<std::int64_t>(std::llround(steps),
-                                options.sync ? std::min<std::int64_t>(options.log_every, 10) : 1);
+  return std::max<std::int64_t>(std::llround(steps), 1);
 }
 
 /// The runs of one kind, whole or in turns, each side in the order of the pairs.
@@ -87,6 +84,7 @@ class PairRunner {
       }
     }
     if (failed_ || in_turns_.count == 0) turns_.reset();
+    if (interrupt() != 0) gate_.pairing = Pairing::sequential;  // Fewer pairs than were planned.
     record();
     return standing();
   }
@@ -100,6 +98,8 @@ class PairRunner {
     for (Comparison& comparison : comparisons) {
       comparison.turns = turns_.has_value();
       comparison.notes.insert(comparison.notes.begin(), notes_.begin(), notes_.end());
+      if (comparison.verdict == Verdict::inconclusive)
+        comparison.notes.emplace_back("For more runs, raise --budget or --pairs");
     }
     return comparisons;
   }
@@ -214,11 +214,21 @@ class PairRunner {
       for (const std::size_t side : {0U, 1U}) {
         const Job* job = longest_named(runs[side].jobs, names_[0]);
         const std::string flaw = job != nullptr ? job->flaw() : "is not logged";
-        if (!flaw.empty())
-          throw NoTurns(fmt::format("beside the other, the run of {} in {} {}", side_labels[side],
-                                    runs[side].folder, flaw));
+        if (!flaw.empty()) throw SideFailed(side, runs[side].folder, "its run " + flaw);
       }
       keep(runs, in_turns_);
+    } catch (const SideFailed& failure) {
+      if (in_turns_.count == 0) {
+        return give_up_turns(fmt::format("{} failed beside the other: {}; see {}",
+                                         side_labels[failure.side], failure.what(),
+                                         output_in(failure.folder)));
+      }
+      // It has run beside the other before, so the fault is its own.
+      Both<SideRun> runs;
+      runs[failure.side].folder = failure.folder;
+      runs[failure.side].failure = failure.what();
+      keep(runs, whole_);
+      failed_ = true;
     } catch (const NoTurns& cause) {
       give_up_turns(cause.what());
     }
@@ -233,7 +243,7 @@ class PairRunner {
     const auto [base, next] = hidden();
     if (base.is_gross() || next.is_gross()) return true;
     if (!gate_.metric.follows_step_time()) return false;
-    const double bias = next.by_reader - base.by_reader;
+    const double bias = next.by_parts - base.by_parts;
     const std::optional<Decision> decision = standing().at(0).decision;
     return bends_estimate(bias) ||
            (has_verdict && decision && flips_verdict(bias, *decision, gate_));
@@ -251,12 +261,13 @@ class PairRunner {
       for (std::int64_t& steps : turns_->steps) steps *= 5;
       in_turns_ = {};
       notes_.emplace_back(
-          "The turns were made five times as long, as shorter ones hid some reading");
+          "The turns were made five times as long, as shorter ones hid some waiting");
       return;
     }
-    give_up_turns(fmt::format(
-        "reads go on while a side is stopped, so turns hide {} of BASE's step time and {} of NEW's",
-        percent_text(base.share()), percent_text(next.share())));
+    give_up_turns(
+        fmt::format("reads and waits go on while a side is stopped, so turns hide {} of BASE's "
+                    "step time and {} of NEW's",
+                    percent_text(base.share()), percent_text(next.share())));
   }
 
   void record() const {

@@ -92,7 +92,8 @@ void SideInTurns::take_turn() {
     if (all_wait()) return freezer_->freeze();
     if (!has_message && (ending_ = program_->ending())) return;
     if (to_seconds(detail::steady_ns() - start_ns) > plan_.patience_seconds)
-      throw NoTurns(fmt::format("a turn did not end in {:.0f} s", plan_.patience_seconds));
+      throw TurnTooLong(
+          fmt::format("it hung: a turn did not end in {:.0f} s", plan_.patience_seconds));
   }
 }
 

@@ -17,6 +17,10 @@ struct NoTurns : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+struct TurnTooLong : NoTurns {
+  using NoTurns::NoTurns;
+};
+
 struct TurnPlan {
   Invocation invocation;
   std::string output;           ///< The file for what it prints.
