@@ -121,6 +121,19 @@ struct Figures {
   std::optional<double> flops = {};  ///< As given for each step, or else by its samples.
 };
 
+/// One of the slowest measured steps.
+struct SlowStep {
+  std::int64_t step = 0;
+  std::int64_t elapsed_ns = 0;  ///< At its end.
+  std::int64_t batch_ns = 0;    ///< Includes all the times below.
+  std::optional<std::int64_t> reader_ns;
+  std::int64_t transfer_ns = 0;
+  std::int64_t sync_ns = 0;  ///< What the wait for the device took beyond the usual.
+  bool starts_epoch = false;
+  ByName<PhaseTotal> phases;
+  std::int64_t rank = 0;
+};
+
 struct Interval : Figures {
   Stage stage = Stage::measured;
   std::optional<std::int64_t> epoch;
@@ -132,6 +145,9 @@ struct Interval : Figures {
   ByName<PauseTotal> pauses;  ///< Those that ended since the interval before.
   std::optional<std::int64_t> time_left_ns =
       {};  ///< Until `total_steps`, at the pace since warm-up.
+  std::optional<std::int64_t> slowest_step = {};
+  std::optional<std::int64_t> slowest_ns = {};
+  std::vector<SlowStep> slow_steps = {};  ///< Those of its steps that are among the run's so far.
 };
 
 /// Seconds.
@@ -195,6 +211,15 @@ struct TransferTotal : MessageTotal {
   std::optional<double> bandwidth;  ///< Bytes per second.
 };
 
+/// Of the measured steps that had a transfer.
+struct Balance {
+  std::int64_t steps = 0;
+  std::int64_t batch_ns = 0;
+  std::int64_t transfer_ns = 0;
+  std::int64_t least_transfer_ns = 0;  ///< In one step. It is taken to hold no wait for others.
+  Quantiles own_quantiles;             ///< Of a step less its transfers.
+};
+
 /// What the process used from the end of warm-up to `finish`, by the machine's own clock.
 struct Resources {
   std::int64_t period_ns = 0;
@@ -235,7 +260,9 @@ struct Summary : Figures {
   std::int64_t aborted_steps = 0;  ///< Of any stage.
   /// The pauses from the last step of warm-up to the end of the last measured step.
   std::optional<std::int64_t> paused_amid_steps_ns;
-  std::vector<std::string> not_finite;  ///< Metrics that ever were so; a pause's as `pause/name`.
+  std::vector<std::string> not_finite;    ///< Metrics that ever were so; a pause's as `pause/name`.
+  std::vector<SlowStep> slow_steps = {};  ///< The eight slowest, slowest first.
+  std::optional<Balance> balance = {};    ///< Empty with `sync`, as times on the host tell nothing.
 };
 
 STEPMETER_NAMESPACE_END

@@ -9,17 +9,11 @@
 #include <vector>
 
 #include "stepmeter/diagnosis/device_rules.hpp"
-#include "stepmeter/diagnosis/pace_rules.hpp"
 #include "stepmeter/diagnosis/setup_rules.hpp"
+#include "stepmeter/diagnosis/trend_rules.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
-
-/// What the rules need from a run's intervals.
-struct Course {
-  std::vector<Pace> paces;
-  ByName<std::optional<std::int64_t>> not_finite;  ///< The step by which each metric first was.
-};
 
 STEPMETER_COLD inline std::optional<Finding> metric_not_finite(const Summary& summary,
                                                                const Course& course) {
@@ -49,27 +43,41 @@ STEPMETER_COLD inline void add_finding(Summary& summary, const RunOptions& optio
   summary.findings.push_back(std::move(finding));
 }
 
+/// Where two rules would tell of the same lost time, only the more exact one does.
+STEPMETER_COLD inline void check_pace(Findings& findings, const Run& run, const Course& course,
+                                      const Summary& summary) {
+  const Paces& paces = course.paces.points();
+  const auto warming = warmup_too_short(run.options, summary, paces);
+  const bool stalls_are_early = warming && summary.slowest_step <= paces[paces.size() / 2].step;
+  const auto stalled = stalls_are_early ? std::nullopt : stalls(summary);
+  const bool reads_stall = stalled && stall_cause(summary).part.kind == SlowPart::Kind::reader;
+  const auto after_window = slow_after_window(run, summary, course);
+  for (const std::optional<Finding>& finding :
+       {reader_bound(run, summary, reads_stall ? stalled_steps(summary).lost_seconds : 0), warming,
+        stalled ? stalled : slow_after_pause(run, summary, course.pause_effect),
+        after_window ? after_window : slowing_down(summary, paces)}) {
+    if (finding) findings.push_back(*finding);
+  }
+}
+
 /// `run.context` should be up to date; see `update_context`.
 STEPMETER_COLD inline void diagnose(const Run& run, const Course& course, Summary& summary) {
   Findings findings;
   const auto add = [&](std::optional<Finding> finding) {
     if (finding) findings.push_back(std::move(*finding));
-    return finding.has_value();
   };
   add(metric_not_finite(summary, course));
   add(aborted_steps(summary));
   if (summary.resources) check_cpus(findings, run.context, *summary.resources);
   check_libraries(findings, run.context);
-  add(reader_bound(run, summary));
-  const bool warming = add(warmup_too_short(run.options, summary, course.paces));
-  if (!warming || summary.slowest_step > course.paces[course.paces.size() / 2].step)
-    add(stalls(summary));
-  add(slowing_down(course.paces));
+  add(mfu_impossible(summary));
+  check_pace(findings, run, course, summary);
   if (summary.device) {
     add(workload_too_small(*summary.device));
     add(no_overlap(*summary.device));
   }
   add(small_transfers(summary));
+  if (course.is_logged) add(logs_too_often(run.options, summary));
   check_build(findings, run.context);
   for (Finding& finding : findings) add_finding(summary, run.options, std::move(finding));
 }

@@ -3,16 +3,18 @@
 
 #include "stepmeter/api/extensions.hpp"
 #include "stepmeter/diagnosis/diagnose.hpp"
-#include "stepmeter/diagnosis/series.hpp"
 #include "stepmeter/format/figures.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
-/// Owns a copy of the run, and its pace in at most 512 points.
+/// Owns a copy of the run, and its course.
 class DiagnosisProbe final : public Probe {
  public:
-  explicit DiagnosisProbe(void (*hint)(const Finding&)) : hint_(hint) { paces_.reserve(); }
+  DiagnosisProbe(void (*hint)(const Finding&), bool is_logged) : hint_(hint) {
+    course_.paces.reserve();
+    course_.is_logged = is_logged;
+  }
 
   STEPMETER_COLD void on_run(Run& run) override {
     run_ = run;
@@ -24,20 +26,19 @@ class DiagnosisProbe final : public Probe {
     for (const auto& [name, value] : interval.metrics) {
       if (!is_finite(value)) course_.not_finite.try_emplace(name, interval.step);
     }
-    if (interval.stage != Stage::measured) return;
-    paces_.next().merge({interval.step, work_of(interval), to_seconds(interval.batch_ns)});
+    course_.add({interval.step, measures_.of(interval), to_seconds(interval.batch_ns)},
+                interval.stage, interval.paused_ns > 0);
   }
 
   STEPMETER_COLD void on_summary(Summary& summary) override {
     update_context(run_.context, summary);
-    course_.paces = paces_.points();
     diagnose(run_, course_, summary);
   }
 
  private:
   void (*hint_)(const Finding&);
   Run run_;
-  Series<Pace, 512> paces_;
+  WorkMeasures measures_;
   Course course_;
 };
 

@@ -9,7 +9,7 @@
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
-constexpr std::array<std::string_view, 18> finding_ids{"bad_setting",
+constexpr std::array<std::string_view, 23> finding_ids{"bad_setting",
                                                        "misuse",
                                                        "threads_unset",
                                                        "threads_oversubscribed",
@@ -26,7 +26,12 @@ constexpr std::array<std::string_view, 18> finding_ids{"bad_setting",
                                                        "workload_too_small",
                                                        "small_transfers",
                                                        "straggler",
-                                                       "aborted_steps"};
+                                                       "aborted_steps",
+                                                       "slow_after_pause",
+                                                       "slow_after_window",
+                                                       "ranks_wait",
+                                                       "mfu_impossible",
+                                                       "logs_too_often"};
 
 }  // namespace detail
 STEPMETER_NAMESPACE_END

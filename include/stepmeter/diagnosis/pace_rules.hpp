@@ -1,4 +1,4 @@
-// Findings about where step time goes, and how it changes over a run.
+// Findings about where step time goes.
 #pragma once
 
 #include <algorithm>
@@ -6,44 +6,66 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "stepmeter/api/records.hpp"
 #include "stepmeter/format/quantities.hpp"
+#include "stepmeter/format/slow_steps.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
-/// One or more measured intervals in a row.
-struct Pace {
-  std::int64_t step = 0;  ///< The last.
-  double work = 0;        ///< Samples, or steps where no samples are counted.
-  double seconds = 0;
-
-  void merge(const Pace& later) noexcept {
-    step = later.step;
-    work += later.work;
-    seconds += later.seconds;
-  }
-  [[nodiscard]] double cost() const noexcept { return ratio(seconds, work).value_or(0); }
-};
-
-/// Less lost time than this is no more than a scheduler's hiccup.
-constexpr double least_loss_seconds = 0.05;
-
-/// Ascending.
-STEPMETER_COLD inline std::vector<double> sorted_costs(const std::vector<Pace>& paces,
-                                                       std::size_t begin, std::size_t end) {
-  std::vector<double> costs;
-  for (std::size_t at = begin; at < end; ++at) costs.push_back(paces[at].cost());
-  std::sort(costs.begin(), costs.end());
-  return costs;
+/// The seconds that a run must lose for a finding. Less is a scheduler's hiccup, or is explained by
+/// the time that it waited for a CPU. In a long run a neighbour's slowdown is worth a finding too.
+STEPMETER_COLD inline double least_loss(const Summary& summary) noexcept {
+  constexpr double hiccup_seconds = 0.05;
+  constexpr double most_excused_seconds = 5;
+  if (!summary.resources) return hiccup_seconds;
+  const double waited = to_seconds(summary.resources->cpu_wait_ns.value_or(0)) +
+                        to_seconds(summary.resources->throttled_ns.value_or(0));
+  return hiccup_seconds + (std::min)(waited, most_excused_seconds);
 }
 
-STEPMETER_COLD inline double total_seconds(const std::vector<Pace>& paces) noexcept {
-  double total = 0;
-  for (const Pace& pace : paces) total += pace.seconds;
-  return total;
+STEPMETER_COLD inline std::string unit_or_samples(const Run& run) {
+  return run.unit.empty() ? "samples" : run.unit;
+}
+
+/// The steps that took over three times the median.
+struct StalledSteps {
+  std::int64_t count = 0;
+  double lost_seconds = 0;
+};
+
+STEPMETER_COLD inline StalledSteps stalled_steps(const Summary& summary) noexcept {
+  StalledSteps stalled;
+  const double median = summary.batch_quantiles.p50.value_or(0);
+  for (const Bucket& bucket : summary.batch_histogram) {
+    if (to_seconds(bucket.ns) <= 3 * median) continue;
+    add_to(stalled.count, bucket.count);
+    stalled.lost_seconds += static_cast<double>(bucket.count) * (to_seconds(bucket.ns) - median);
+  }
+  return stalled;
+}
+
+/// What most of the slowest steps that stalled have in common.
+struct StallCause {
+  SlowPart part;
+  bool starts_epoch = false;
+};
+
+STEPMETER_COLD inline StallCause stall_cause(const Summary& summary) {
+  if (summary.slow_steps.empty()) return {};
+  const SlowPart part = slow_part(summary.slow_steps[0], summary);
+  std::size_t stalled = 0;
+  std::size_t alike = 0;
+  std::size_t starts = 0;
+  for (const SlowStep& step : summary.slow_steps) {
+    if (to_seconds(step.batch_ns) <= 3 * summary.batch_quantiles.p50.value_or(0)) break;
+    const SlowPart own = slow_part(step, summary);
+    ++stalled;
+    alike += own.kind == part.kind && own.phase == part.phase ? 1U : 0U;
+    starts += step.starts_epoch ? 1U : 0U;
+  }
+  return {2 * alike > stalled ? part : SlowPart{}, 2 * starts > stalled};
 }
 
 /// If each wait in `sync` outlasts a whole step on the host, the device had a backlog to work on
@@ -55,21 +77,30 @@ STEPMETER_COLD inline bool device_hides_reads(const RunOptions& options,
          figures.sync_ns >= (figures.batch_ns - figures.sync_ns) / steps_per_wait;
 }
 
-STEPMETER_COLD inline std::optional<Finding> reader_bound(const Run& run, const Figures& figures) {
+/// `stalls_seconds` is the time of reads that another finding tells of.
+STEPMETER_COLD inline std::optional<Finding> reader_bound(const Run& run, const Figures& figures,
+                                                          double stalls_seconds) {
   if (!figures.reader_cost || !figures.batch_cost) return std::nullopt;
   const double share = ratio(*figures.reader_cost, *figures.batch_cost).value_or(0);
-  if (share <= 0.3 + 1e-9 || device_hides_reads(run.options, figures)) return std::nullopt;
+  const double stalls = ratio(stalls_seconds, to_seconds(figures.batch_ns)).value_or(0);
+  if (share - stalls <= 0.3 * (1 - stalls) + 1e-9 || device_hides_reads(run.options, figures))
+    return std::nullopt;
   std::string message =
       fmt::format("reading takes {} of step time ({} of {} on average)", percent_text(share),
                   seconds_text(figures.reader_cost), seconds_text(figures.batch_cost));
-  if (share < 1 && figures.ips > 0.0) {
-    message += fmt::format("; a perfect reader would give at most {} {}/s",
-                           number_text(*figures.ips / (1 - share)),
-                           run.unit.empty() ? "samples" : run.unit);
+  if (run.options.sync && run.options.log_every > 1) {
+    message +=
+        ", but a read may be waiting for the device's queue. To tell, run once with "
+        "STEPMETER_LOG_EVERY=1, which waits for the device after each step. If reads stay as long";
+  } else if (share < 1 && figures.ips > 0.0) {
+    message += fmt::format("; a perfect reader would give at most {} {}/s. To get there",
+                           number_text(*figures.ips / (1 - share)), unit_or_samples(run));
+  } else {
+    message += ". To shorten it";
   }
   return Finding{
       "reader_bound",
-      message + ". Prefetch in other threads, add loader workers, or cache decoded data"};
+      message + ", prefetch in other threads, add loader workers, or cache decoded data"};
 }
 
 /// A discarded step at each epoch's end is healthy: even where there are many, they are short.
@@ -88,85 +119,65 @@ STEPMETER_COLD inline std::optional<Finding> aborted_steps(const Summary& summar
                   summary.aborted_steps, summary.steps)};
 }
 
-/// The steps that took over three times the median.
-struct SlowSteps {
-  std::int64_t count = 0;
-  double lost_seconds = 0;
-};
-
-STEPMETER_COLD inline SlowSteps slow_steps(const Summary& summary) noexcept {
-  SlowSteps slow;
-  const double median = summary.batch_quantiles.p50.value_or(0);
-  for (const Bucket& bucket : summary.batch_histogram) {
-    if (to_seconds(bucket.ns) <= 3 * median) continue;
-    add_to(slow.count, bucket.count);
-    slow.lost_seconds += static_cast<double>(bucket.count) * (to_seconds(bucket.ns) - median);
+STEPMETER_COLD inline std::string stall_advice(const StallCause& cause) {
+  const char* when = cause.starts_epoch ? ", in the first step of an epoch" : "";
+  if (cause.part.kind == SlowPart::Kind::unknown) {
+    return "Unless they had more samples, put checkpoints and evaluation in meter.pause(), or "
+           "profile there";
   }
-  return slow;
+  const char* remedy = "Profile there, or put it in meter.pause() if it is no training";
+  if (cause.part.kind == SlowPart::Kind::reader && cause.starts_epoch) {
+    remedy = "Keep the loader's workers from one epoch to the next, or shuffle ahead of time";
+  } else if (cause.part.kind == SlowPart::Kind::reader) {
+    remedy =
+        "That is all the time between steps: put evaluation and checkpoints in meter.pause(). If "
+        "it "
+        "is a real read, as at the start of an epoch, prefetch further ahead";
+  }
+  return fmt::format("The time went to {}{}. {}", cause.part.text(), when, remedy);
 }
 
 STEPMETER_COLD inline std::optional<Finding> stalls(const Summary& summary) {
-  const SlowSteps slow = slow_steps(summary);
-  const auto share = ratio(slow.lost_seconds, to_seconds(summary.batch_ns));
-  const std::int64_t few = summary.steps / (summary.quantiles_of == "step" ? 10 : 5);
-  if (slow.count > few || slow.lost_seconds < least_loss_seconds || share < 0.15)
-    return std::nullopt;
+  constexpr double longest_hiccup_seconds = 0.25;
+  const StalledSteps stalled = stalled_steps(summary);
+  const auto share = ratio(stalled.lost_seconds, to_seconds(summary.batch_ns));
   const bool by_step = summary.quantiles_of == "step";
-  return Finding{"stalls",
-                 fmt::format("{}{} of {} steps take {} of the time beyond the median of {}; the "
-                             "slowest, {} {}, took {}{}. Unless "
-                             "they had more samples, put checkpoints and evaluation in "
-                             "meter.pause(), or profile there",
-                             by_step ? "" : "intervals that hold ", slow.count, summary.steps,
-                             percent_text(share), seconds_text(summary.batch_quantiles.p50),
-                             by_step ? "step" : "up to step", summary.slowest_step.value_or(0),
-                             seconds_text(summary.batch_quantiles.max), by_step ? "" : " a step")};
-}
-
-STEPMETER_COLD inline std::optional<Finding> warmup_too_short(const RunOptions& options,
-                                                              const Summary& summary,
-                                                              const std::vector<Pace>& paces) {
-  if (paces.size() < 3 || summary.steps == 0) return std::nullopt;
-  const std::vector<double> costs = sorted_costs(paces, paces.size() / 2, paces.size());
-  const double usual = costs[costs.size() / 2];
-  if (usual <= 0 || paces[0].cost() < 1.5 * usual) return std::nullopt;
-  Pace early;
-  std::size_t count = 0;
-  for (; count < paces.size() && paces[count].cost() > 1.2 * usual; ++count)
-    early.merge(paces[count]);
-  const double lost = early.seconds - early.work * usual;
-  if (count > paces.size() / 2 || lost < least_loss_seconds || lost < 0.03 * total_seconds(paces)) {
+  const bool are_long =
+      stalled.lost_seconds > longest_hiccup_seconds * static_cast<double>(stalled.count);
+  if (stalled.count > summary.steps / (by_step ? 10 : 5) || share < 0.15 ||
+      (!are_long && stalled.lost_seconds < least_loss(summary))) {
     return std::nullopt;
   }
-  // A lone slow step that is not the very first is a stall.
-  const std::int64_t taken = summary.slowest_step.value_or(0) - options.first_step;
-  const bool lone = summary.quantiles_of == "step" && slow_steps(summary).count == 1;
-  if (lone && taken > options.warmup_steps && taken <= early.step - options.first_step)
-    return std::nullopt;
-  return Finding{
-      "warmup_too_short",
-      fmt::format(
-          "the measured steps up to {} are {:.1f} times as slow as the rest, and lose {} of the "
-          "time. Try STEPMETER_WARMUP={:.0f}",
-          early.step, early.cost() / usual, percent_text(lost / total_seconds(paces)),
-          static_cast<double>(early.step - options.first_step) + 1)};
+  return Finding{"stalls",
+                 fmt::format("{}{} of {} steps take {} of the time beyond the median of {}; the "
+                             "slowest, {} {}, took {}{}. {}",
+                             by_step ? "" : "intervals that hold ", stalled.count, summary.steps,
+                             percent_text(share), seconds_text(summary.batch_quantiles.p50),
+                             by_step ? "step" : "up to step", summary.slowest_step.value_or(0),
+                             seconds_text(summary.batch_quantiles.max), by_step ? "" : " a step",
+                             stall_advice(stall_cause(summary)))};
 }
 
-/// Medians ignore stalls. A short run must lose more, as a neighbour can slow all of its end.
-STEPMETER_COLD inline std::optional<Finding> slowing_down(const std::vector<Pace>& paces) {
-  const std::size_t quarter = paces.size() / 4;
-  const double seconds = total_seconds(paces);
-  if (quarter < 2 || seconds < 1) return std::nullopt;
-  const std::vector<double> first = sorted_costs(paces, 0, quarter);
-  const std::vector<double> last = sorted_costs(paces, paces.size() - quarter, paces.size());
-  const double drop = 1 - ratio(first[quarter / 2], last[(quarter - 1) / 2]).value_or(1);
-  if (drop < (seconds < 10 ? 0.25 : 0.1) || last[quarter / 4] <= first[quarter * 3 / 4])
-    return std::nullopt;
-  return Finding{
-      "slowing_down",
-      fmt::format("the rate in the last quarter of the run is {} below that in the first. Look for "
-                  "memory or a queue that grows, longer inputs, or a device that gets hot",
-                  percent_text(drop))};
+STEPMETER_COLD inline std::optional<Finding> mfu_impossible(const Figures& figures) {
+  if (!(figures.mfu > 1.0)) return std::nullopt;
+  return Finding{"mfu_impossible",
+                 "MFU is " + percent_text(figures.mfu) +
+                     ", which no device reaches. Either the times are the host's, for want of a "
+                     "sync that waits for the device, or the FLOPs or peak_flops are wrong"};
+}
+
+STEPMETER_COLD inline std::optional<Finding> logs_too_often(const RunOptions& options,
+                                                            const Figures& figures) {
+  constexpr double gigabytes_a_day = 600 * 86'400 / 1e9;  // For each record a second.
+  const double steps_a_second = per_second(figures.steps, figures.batch_ns).value_or(0);
+  const double records = ratio(steps_a_second, options.log_every).value_or(0);
+  if (records <= 200 || figures.steps / 100 < options.log_every) return std::nullopt;
+  double log_every = 10;
+  while (log_every < steps_a_second / 2) log_every *= 10;
+  return Finding{"logs_too_often",
+                 fmt::format("log_every {} writes {:.0f} records a second, which as JSON is about "
+                             "{:.0f} GB a day. Try STEPMETER_LOG_EVERY={:.0f}",
+                             options.log_every, records, records * gigabytes_a_day, log_every)};
 }
 
 }  // namespace detail

@@ -1,4 +1,4 @@
-// Finds the rank that holds a job back.
+// Finds the rank that holds a job back, or that all do in turn.
 #pragma once
 
 #include <algorithm>
@@ -66,7 +66,7 @@ STEPMETER_COLD inline std::optional<Finding> straggler(const std::vector<RankVie
   const Outlier& worst = reading ? by_reads : by_own;
   const RankView& rank = ranks[worst.index];
   if (worst.excess() < (reading ? 0.1 : 0.2) * rank.summary->batch_cost.value_or(0) ||
-      worst.excess() * static_cast<double>(rank.summary->steps) < least_loss_seconds) {
+      worst.excess() * static_cast<double>(rank.summary->steps) < least_loss(*rank.summary)) {
     return std::nullopt;
   }
   const std::string& host = rank.run->context.host;
@@ -77,6 +77,39 @@ STEPMETER_COLD inline std::optional<Finding> straggler(const std::vector<RankVie
                              seconds_text(worst.value), seconds_text(worst.others),
                              reading ? "its storage and its shard of the data"
                                      : "its device, its threads and its share of the work")};
+}
+
+/// Each rank is sometimes late and mostly waits, so their means are alike.
+STEPMETER_COLD inline std::optional<Finding> ranks_wait(const std::vector<RankView>& ranks) {
+  double least_seconds = 0;  // Every rank must have waited for so long.
+  for (const RankView& rank : ranks) {
+    if (!rank.summary->balance) return std::nullopt;
+    least_seconds =
+        (std::max)(least_seconds, least_loss(*rank.summary) +
+                                      to_seconds(rank.summary->paused_amid_steps_ns.value_or(0)));
+  }
+  double step = 0;
+  double unhindered = 0;
+  std::size_t uneven = 0;
+  for (const RankView& rank : ranks) {
+    const Balance& balance = *rank.summary->balance;
+    const auto steps = static_cast<double>(balance.steps);
+    const double transfer = to_seconds(balance.least_transfer_ns);
+    const double waited = to_seconds(balance.transfer_ns) - steps * transfer;
+    if (steps < 8 || waited < least_seconds + 0.2 * to_seconds(rank.summary->batch_ns))
+      return std::nullopt;
+    const double usual = balance.own_quantiles.p50.value_or(0);
+    uneven += balance.own_quantiles.p99 > usual + waited / steps / 2 ? 1U : 0U;
+    step = (std::max)(step, to_seconds(balance.batch_ns) / steps);
+    unhindered = (std::max)(unhindered, usual + transfer);
+  }
+  if (ranks.size() < 2 || 2 * uneven < ranks.size() || unhindered > 0.8 * step) return std::nullopt;
+  return Finding{
+      "ranks_wait",
+      fmt::format("{:.0f}% of the time is spent waiting for whichever rank is late, and "
+                  "that is not always the same: a step takes {}, and would take {}. Even "
+                  "out the batches, or collect garbage and log in the same step on all ranks",
+                  100 * (1 - unhindered / step), seconds_text(step), seconds_text(unhindered))};
 }
 
 }  // namespace detail

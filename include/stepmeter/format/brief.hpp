@@ -15,6 +15,7 @@ STEPMETER_COLD inline Summary without_details(Summary summary) {
   summary.device.reset();
   summary.findings.clear();
   summary.resources.reset();
+  summary.slow_steps.clear();
   return summary;
 }
 

@@ -78,10 +78,16 @@ STEPMETER_KEYS(Figures,
   STEPMETER_KEY(flops_per_second), STEPMETER_KEY(mfu), STEPMETER_KEY(phases),
   STEPMETER_KEY(counters), STEPMETER_KEY(flops));
 
+STEPMETER_KEYS(SlowStep,
+  STEPMETER_KEY(step), STEPMETER_KEY(elapsed_ns), STEPMETER_KEY(batch_ns), STEPMETER_KEY(reader_ns),
+  STEPMETER_KEY(transfer_ns), STEPMETER_KEY(sync_ns), STEPMETER_KEY(starts_epoch),
+  STEPMETER_KEY(phases), STEPMETER_KEY(rank));
+
 STEPMETER_KEYS(Interval,
   STEPMETER_KEY(stage), STEPMETER_KEY(epoch), STEPMETER_KEY(step), STEPMETER_KEY(elapsed_ns),
   STEPMETER_KEY(paused_ns), STEPMETER_KEY(metrics), Keys<Figures>::each(record, field),
-  STEPMETER_KEY(metric_means), STEPMETER_KEY(pauses), STEPMETER_KEY(time_left_ns));
+  STEPMETER_KEY(metric_means), STEPMETER_KEY(pauses), STEPMETER_KEY(time_left_ns),
+  STEPMETER_KEY(slowest_step), STEPMETER_KEY(slowest_ns), STEPMETER_KEY(slow_steps));
 
 STEPMETER_KEYS(Quantiles,
   STEPMETER_KEY(min), STEPMETER_KEY(p50), STEPMETER_KEY(p90), STEPMETER_KEY(p99),
@@ -100,6 +106,9 @@ STEPMETER_KEYS(MessageTotal,
 STEPMETER_KEYS(TransferTotal,
   Keys<MessageTotal>::each(record, field), STEPMETER_KEY(latency), STEPMETER_KEY(bandwidth),
   STEPMETER_KEY(sizes));
+STEPMETER_KEYS(Balance,
+  STEPMETER_KEY(steps), STEPMETER_KEY(batch_ns), STEPMETER_KEY(transfer_ns),
+  STEPMETER_KEY(least_transfer_ns), STEPMETER_KEY(own_quantiles));
 STEPMETER_KEYS(Resources,
   STEPMETER_KEY(period_ns), STEPMETER_KEY(cpu_ns), STEPMETER_KEY(cpu_wait_ns),
   STEPMETER_KEY(throttled_ns), STEPMETER_KEY(threads), STEPMETER_KEY(active_threads),
@@ -113,8 +122,8 @@ STEPMETER_KEYS(Summary,
   STEPMETER_KEY(wall_ns), STEPMETER_KEY(time_ns), STEPMETER_KEY(pauses),
   STEPMETER_KEY(wall_samples), STEPMETER_KEY(wall_ips), STEPMETER_KEY(transfers),
   STEPMETER_KEY(device), STEPMETER_KEY(resources), STEPMETER_KEY(aborted_steps),
-  STEPMETER_KEY(paused_amid_steps_ns), STEPMETER_KEY(not_finite),
-  STEPMETER_KEY(findings), STEPMETER_KEY(batch_histogram));
+  STEPMETER_KEY(paused_amid_steps_ns), STEPMETER_KEY(not_finite), STEPMETER_KEY(slow_steps),
+  STEPMETER_KEY(balance), STEPMETER_KEY(findings), STEPMETER_KEY(batch_histogram));
 // clang-format on
 
 #undef STEPMETER_KEY

@@ -10,6 +10,7 @@
 #include "stepmeter/format/escape.hpp"
 #include "stepmeter/format/log_keys.hpp"
 #include "stepmeter/format/quantities.hpp"
+#include "stepmeter/format/slow_steps.hpp"
 #include "stepmeter/format/transfer_fit.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
@@ -65,6 +66,23 @@ STEPMETER_COLD inline void add_step_rows(std::vector<Row>& rows, const Summary& 
   });
   if (summary.slowest_step) quantiles += fmt::format(" (step {})", *summary.slowest_step);
   if (!quantiles.empty()) rows.push_back({summary.quantiles_of + " times", quantiles});
+}
+
+/// Of those that took over twice the median.
+STEPMETER_COLD inline std::vector<Row> slow_step_rows(const Run& run, const Summary& summary,
+                                                      std::size_t most) {
+  std::vector<Row> rows;
+  for (const SlowStep& step : summary.slow_steps) {
+    if (rows.size() == most ||
+        to_seconds(step.batch_ns) <= 2 * summary.batch_quantiles.p50.value_or(0))
+      break;
+    rows.push_back({"slow step " + std::to_string(step.step),
+                    fmt::format("{}, in {}{}; it ended at {}", duration_text(step.batch_ns),
+                                slow_part(step, summary).text(),
+                                run.world_size > 1 ? " of rank " + std::to_string(step.rank) : "",
+                                time_of_day(run.started, step.elapsed_ns))});
+  }
+  return rows;
 }
 
 STEPMETER_COLD inline std::string fit_text(const TransferTotal& transfer) {
@@ -139,11 +157,12 @@ STEPMETER_COLD inline void add_resource_row(std::vector<Row>& rows, const Resour
 }
 
 /// All but the findings.
-STEPMETER_COLD inline std::vector<Row> summary_rows(const Summary& summary,
+STEPMETER_COLD inline std::vector<Row> summary_rows(const Run& run, const Summary& summary,
                                                     const std::string& unit) {
   std::vector<Row> rows;
   add_rate_rows(rows, summary, unit);
   if (summary.steps > 0) add_step_rows(rows, summary);
+  for (Row& row : slow_step_rows(run, summary, 3)) rows.push_back(std::move(row));
   if (summary.aborted_steps > 0)
     rows.push_back({"aborted steps", std::to_string(summary.aborted_steps)});
   add_transfer_rows(rows, summary);

@@ -23,15 +23,15 @@ class TextSink final : public Sink {
       : file_(stream), warnings_(std::move(warnings)) {}
 
   void on_run(const Run& run) override {
-    name_ = printable(run.name);
+    run_ = run;
     unit_ = printable(run.unit);
   }
 
   void on_interval(const Interval& interval) override { write(tipc_line(interval, unit_)); }
 
   STEPMETER_COLD void on_summary(const Summary& summary) override {
-    std::string text = "stepmeter: " + summary_title(name_, summary) + '\n' +
-                       rows_text(summary_rows(summary, unit_));
+    std::string text = "stepmeter: " + summary_title(printable(run_.name), summary) + '\n' +
+                       rows_text(summary_rows(run_, summary, unit_));
     for (const Finding& finding : summary.findings) {
       if (is_one_of(finding.id, {"bad_setting", "misuse"}))
         continue;  // Warned of when they happened.
@@ -51,7 +51,7 @@ class TextSink final : public Sink {
 
   File file_;
   std::shared_ptr<Warnings> warnings_;
-  std::string name_;
+  Run run_;
   std::string unit_;
 };
 
