@@ -55,6 +55,7 @@ typedef struct stepmeter_options {
   double peak_flops;       /* 0 for none. */
   const char* quiet;
   const stepmeter_clock* clock; /* It must outlive the meter. */
+  int live;
 } stepmeter_options;
 
 /* Fills the first `size` bytes with the defaults. For bindings from other languages. */

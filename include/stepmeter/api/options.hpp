@@ -46,6 +46,7 @@ struct Options {
   std::vector<std::shared_ptr<Profiler>> profilers;
   std::vector<std::shared_ptr<Probe>> probes;
   std::optional<std::int64_t> total_steps = {};  ///< The last step planned. It stops nothing.
+  bool live = true;                              ///< Keeps the page that `stepmeter watch` reads.
 };
 
 STEPMETER_NAMESPACE_END

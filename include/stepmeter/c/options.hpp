@@ -19,7 +19,7 @@ inline stepmeter_options default_c_options() {
   const Options defaults;
   stepmeter_options options{};
   options.size = sizeof options;
-  options.enabled = options.cycle_counter = options.use_environment = 1;
+  options.enabled = options.cycle_counter = options.use_environment = options.live = 1;
   options.log_every = defaults.log_every;
   options.warmup_steps = defaults.warmup_steps;
   options.first_step = defaults.first_step;
@@ -45,6 +45,7 @@ STEPMETER_COLD inline Options options_from_c(const stepmeter_options& given, con
   options.enabled = given.enabled != 0;
   options.cycle_counter = given.cycle_counter != 0;
   options.use_environment = given.use_environment != 0;
+  options.live = given.live != 0;
   set(options.name, given.name);
   set(options.unit, given.unit);
   set(options.log_path, given.log_path);

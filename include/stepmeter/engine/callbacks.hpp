@@ -10,6 +10,7 @@
 
 #include "stepmeter/api/extensions.hpp"
 #include "stepmeter/diagnosis/warnings.hpp"
+#include "stepmeter/system/live_page.hpp"
 #include "stepmeter/system/process.hpp"
 #include "stepmeter/system/turns.hpp"
 
@@ -40,6 +41,7 @@ class Callbacks {
   Guard guard = nullptr;
   ForkWatch fork_watch;
   Turns turns;
+  LivePage page;
 
   static constexpr const char* own_work = "the meter";
   static constexpr const char* device_subject = "Options::device_events";
@@ -62,11 +64,13 @@ class Callbacks {
 
   void publish(Run& run) noexcept {
     to_each(probes, &Probe::on_run, run);
+    external(own_work, [&] { page.open(run); });
     to_each(sinks, &Sink::on_run, run);
   }
 
   void publish(Interval& interval) noexcept {
     to_each(probes, &Probe::on_interval, interval);
+    page.show(interval);
     to_each(sinks, &Sink::on_interval, interval);
   }
 
@@ -102,10 +106,11 @@ class Callbacks {
 
   /// Closes the logs and lets go of the program's callbacks. A forked child keeps them, because
   /// their destructors would write the parent's buffers a second time.
-  STEPMETER_COLD void release() noexcept {
+  STEPMETER_COLD void release(Status status) noexcept {
     if (device_events) external(device_subject, [&] { device_events->stop(); });
     external(own_work, [&] {
       turns.leave();
+      page.close(status);
       probes.clear();
       sinks.clear();
       profilers.clear();

@@ -27,6 +27,10 @@ class Epochs {
     return step >= first_step_ ? current_ : earlier_;
   }
 
+  [[nodiscard]] bool begins_with(std::int64_t step) const noexcept {
+    return current_ && step == first_step_;
+  }
+
   /// For the time before a new epoch, which is no step's.
   void note_left_out(std::int64_t ns) noexcept { left_out_ns_ = ns; }
 

@@ -1,6 +1,7 @@
 // The sums of the open interval.
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <optional>
@@ -10,6 +11,7 @@
 #include "stepmeter/engine/metric_sums.hpp"
 #include "stepmeter/engine/name_table.hpp"
 #include "stepmeter/format/numbers.hpp"
+#include "stepmeter/format/slow_steps.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
@@ -30,18 +32,30 @@ struct Revocable {
     if (step == number) sum = before;
   }
 
+  void clear() noexcept { *this = {}; }
+
   Sum sum{};
   Sum before{};
   std::int64_t step = -1;
 };
 
-using PhaseTable = NameTable<Revocable<PhaseTotal>>;
+struct PhaseSums : Revocable<PhaseTotal> {
+  /// For the latest step.
+  [[nodiscard]] PhaseTotal share_of(std::int64_t number) const noexcept {
+    return step == number ? PhaseTotal{sum.count - before.count, sum.ns - before.ns} : PhaseTotal{};
+  }
+
+  std::array<PhaseTotal, most_slow_steps> in_slow_steps{};  ///< It outlives the interval.
+};
+
+using PhaseTable = NameTable<PhaseSums>;
 
 /// What one step has gathered by its end, apart from what it has given a name.
 struct StepWork {
   /// Field by field: a copy of the whole would wait for its own stores.
   STEPMETER_HOT void begin(std::int64_t first_samples, bool is_tick, int in_flight) noexcept {
     samples = first_samples;
+    transfer_ns = -1;
     flops.reset();
     exceptions = in_flight;
     tick = is_tick;
@@ -50,6 +64,7 @@ struct StepWork {
 
   std::int64_t samples = 0;
   std::int64_t reader_ns = 0;
+  std::int64_t transfer_ns = -1;  ///< Below 0 if it had none.
   std::optional<double> flops;
   int exceptions = 0;  ///< In flight when it began.
   bool tick = false;
@@ -108,8 +123,8 @@ struct IntervalSums {
     ticked = false;
     flops.reset();
     samples_with_flops = 0;
-    for (auto& entry : phases.entries()) entry.value = {};
-    for (auto& entry : counters.entries()) entry.value = {};
+    for (auto& entry : phases.entries()) entry.value.clear();
+    for (auto& entry : counters.entries()) entry.value.clear();
     for (auto& entry : metrics.entries()) {
       if (written || entry.value.finite()) entry.value = {};
     }

@@ -48,6 +48,7 @@ STEPMETER_HOT inline std::uint64_t hash_name(std::string_view name) noexcept {
 struct Named {
   std::uint64_t salt = 0;  ///< Spreads this entry's children over the slots.
   std::string path;
+  std::uint32_t place_in_page = 0;  ///< Of its path in the live page; 0 if it is not there.
 };
 
 /// A hash table of entries that its owner keeps. Names form a tree: `inner` under `outer` is the

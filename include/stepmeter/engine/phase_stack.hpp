@@ -10,6 +10,7 @@
 #include "stepmeter/api/engine.hpp"
 #include "stepmeter/api/extensions.hpp"
 #include "stepmeter/engine/interval_sums.hpp"
+#include "stepmeter/format/page_layout.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
@@ -19,6 +20,7 @@ struct OpenPart {
   Range::Kind kind = Range::Kind::step;
   bool in_reading = false;
   bool refused = false;  ///< Its name was refused, so phases inside it would be misnamed.
+  std::uint32_t scope = scope_code(ScopeKind::step);
   PhaseTable::Entry* phase = nullptr;  ///< The innermost phase at or around this part.
   std::int64_t bytes = 0;
   std::int64_t begin_ns = 0;
@@ -53,6 +55,12 @@ class PhaseStack {
     const OpenPart* part = top_;
     while (part->ticket > ticket) --part;
     return part->ticket == ticket;
+  }
+
+  [[nodiscard]] bool in_transfer() const noexcept {
+    const OpenPart* part = top_;
+    while (part != parts_.data() && part->kind != Range::Kind::transfer) --part;
+    return part != parts_.data();
   }
 
   /// The capacity that a new phase on top needs: it lies no deeper than its path has parts.

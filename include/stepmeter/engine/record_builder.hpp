@@ -13,10 +13,12 @@
 #include "stepmeter/engine/interval_sums.hpp"
 #include "stepmeter/engine/message_sizes.hpp"
 #include "stepmeter/engine/phase_stack.hpp"
+#include "stepmeter/engine/slow_steps.hpp"
+#include "stepmeter/engine/step_balance.hpp"
 #include "stepmeter/engine/time_ledger.hpp"
-#include "stepmeter/engine/time_left.hpp"
 #include "stepmeter/format/figures.hpp"
 #include "stepmeter/format/histogram.hpp"
+#include "stepmeter/format/time_left.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
@@ -37,6 +39,7 @@ class RecordBuilder {
   void begin_interval(Stage stage) noexcept {
     stage_ = stage;
     times_each_step_ = stage == Stage::measured && !options_.sync;
+    slow_steps_.begin_interval(stage);
   }
 
   /// `paused_ns` is all pause time so far.
@@ -50,8 +53,17 @@ class RecordBuilder {
       sums_.flops = sums_.flops.value_or(0) + *work.flops;
       sums_.samples_with_flops += work.samples;
     }
-    if (times_each_step_ && histogram_.add(batch_ns)) summary_.slowest_step = step;
+    if (!times_each_step_) return;
+    if (histogram_.add(batch_ns)) summary_.slowest_step = step;
+    if (STEPMETER_RARELY(work.transfer_ns >= 0)) balance_.add(batch_ns, work.transfer_ns);
   }
+
+  [[nodiscard]] STEPMETER_HOT bool may_be_slow(std::int64_t batch_ns) const noexcept {
+    return slow_steps_.is_notable(batch_ns);
+  }
+
+  /// For a step that has just been completed, and may be slow.
+  void note_slow(SlowStep&& step) noexcept { slow_steps_.note(std::move(step), sums_.phases); }
 
   void abort(std::int64_t step) noexcept {
     ++summary_.aborted_steps;
@@ -132,6 +144,7 @@ class RecordBuilder {
       interval_.paused_ns = ledger.parts.paused - reported_paused_ns_;
       reported_paused_ns_ = ledger.parts.paused;
       for (auto& entry : pauses_.entries()) entry.value.report(entry.path, interval_.pauses);
+      slow_steps_.report(interval_, sums_.phases);
       interval_.time_left_ns = time_left_.after(interval_);
       add_to_summary();
       callbacks_.publish(interval_);
@@ -147,6 +160,8 @@ class RecordBuilder {
       derive_rates(summary_, options_);
       summary_.batch_histogram = histogram_.buckets();
       summary_.batch_quantiles = histogram_.quantiles();
+      summary_.slow_steps = slow_steps_.after(-1, sums_.phases);
+      summary_.balance = balance_.total();
       summary_.wall_ns = ledger.elapsed_ns();
       summary_.time_ns = ledger.parts;
       summary_.wall_ips = per_second(summary_.wall_samples, summary_.wall_ns);
@@ -206,6 +221,7 @@ class RecordBuilder {
 
   IntervalSums sums_;
   bool times_each_step_ = false;  ///< Whether each step goes into the histogram by itself.
+  SlowSteps slow_steps_;
   Stage stage_ = Stage::measured;
   std::int64_t paused_by_last_step_ns_ = 0;  ///< At the end of the last completed step.
   RunOptions options_;
@@ -220,6 +236,7 @@ class RecordBuilder {
   Interval interval_;
   Summary summary_;
   Histogram histogram_;
+  StepBalance balance_;
 };
 
 }  // namespace detail

@@ -52,6 +52,8 @@ class TimeLedger {
   /// Takes effect from the last stamp.
   void set_paused(bool paused) noexcept { paused_ = paused; }
 
+  [[nodiscard]] STEPMETER_HOT std::int64_t stamped_ns() const noexcept { return stamped_ns_; }
+
   /// Wall time at the last stamp.
   [[nodiscard]] std::int64_t elapsed_ns() const noexcept { return stamped_ns_ - started_ns_; }
 

@@ -77,13 +77,15 @@ class TimingEngine final : public Engine {
   Ticket begin_reading() noexcept override {
     const OpenPart& outer = phases_.top();
     if (!running_step() || outer.in_reading) return 0;
-    return begin_part({Range::Kind::reading, true, outer.refused, outer.phase});
+    return begin_part(
+        {Range::Kind::reading, true, outer.refused, scope_code(ScopeKind::reading), outer.phase});
   }
 
   void end_part(Ticket part) noexcept override {
     if (STEPMETER_RARELY(!running_step() || phases_.top().ticket != part || ranges_.active()))
       return end_unusual_part(part);
     book_top_part(ledger_.stamp_running());
+    show(number_, phases_.top().scope | ScopeMark::resumes);
   }
 
   /// Between steps, it belongs to the next.
@@ -105,6 +107,9 @@ class TimingEngine final : public Engine {
     catch_up_with_device();
     ledger_.set_paused(true);
     pause_ = OpenPause{++pauses_, sums, ledger_.parts.paused};
+    const bool is_known = sums != nullptr && sums->place_in_page != 0;
+    show(current_step(),
+         scope_code(is_known ? ScopeKind::pause : ScopeKind::first_pause, place_in_page(sums)));
     ranges_.begin_pause(sums != nullptr ? sums->path : std::string_view("unnamed"));
     return pauses_;
   }
@@ -128,8 +133,11 @@ class TimingEngine final : public Engine {
     ledger_.set_paused(false);
     ranges_.end_pause();
     note_warmup();
-    if (pause_->sums != nullptr) pause_->sums->value.add(ledger_.parts.paused - pause_->earlier_ns);
+    const std::int64_t paused_ns = ledger_.parts.paused - pause_->earlier_ns;
+    if (pause_->sums != nullptr) pause_->sums->value.add(paused_ns);
     pause_.reset();
+    callbacks_.page.note_length(paused_ns);
+    show_innermost();
   }
 
   void epoch(std::int64_t number) noexcept override {
@@ -156,7 +164,7 @@ class TimingEngine final : public Engine {
                        [&] { schedule_.warn_of_missed(number_, *callbacks_.warnings); });
     ledger_.parts.meter += ledger_.set_aside();
     records_.close_run(status, ledger_, spans_);
-    callbacks_.release();
+    callbacks_.release(status);
     return records_.summary();
   }
 
@@ -191,6 +199,7 @@ class TimingEngine final : public Engine {
     unsynced_ = true;
     step_.begin(samples, tick, scopes_unwind_ ? std::uncaught_exceptions() : 0);
     step_.reader_ns = ledger_.unclaimed(ledger_.stamp_running());
+    show(number_, scope_code(ScopeKind::step));
     if (STEPMETER_RARELY(ranges_.active())) ranges_.begin_step();
     return true;
   }
@@ -201,7 +210,28 @@ class TimingEngine final : public Engine {
                           step_.samples >= 0 && !unwinding();
     if (STEPMETER_RARELY(!ordinary)) return end_unusual_step(step);
     state_ = State::between_steps;
-    records_.complete(number_, step_, ledger_.claim(ledger_.stamp_running()), ledger_.parts.paused);
+    complete_step(ledger_.claim(ledger_.stamp_running()), 0);
+    show(number_ + 1, scope_between_steps());
+  }
+
+  /// `stall_ns` is what a wait for the device at its end took beyond the usual.
+  STEPMETER_HOT void complete_step(std::int64_t batch_ns, std::int64_t stall_ns) noexcept {
+    records_.complete(number_, step_, batch_ns, ledger_.parts.paused);
+    if (STEPMETER_RARELY(records_.may_be_slow(batch_ns + stall_ns)))
+      note_slow_step(batch_ns + stall_ns, stall_ns);
+  }
+
+  STEPMETER_RARE void note_slow_step(std::int64_t batch_ns, std::int64_t stall_ns) noexcept {
+    callbacks_.page.note_completed(batch_ns);
+    records_.note_slow({number_,
+                        ledger_.elapsed_ns(),
+                        batch_ns,
+                        step_.tick ? std::nullopt : std::optional(step_.reader_ns),
+                        (std::max)(step_.transfer_ns, std::int64_t{0}),
+                        stall_ns,
+                        epochs_.begins_with(number_),
+                        {},
+                        run_->rank});
   }
 
   [[nodiscard]] bool available() const noexcept {
@@ -273,7 +303,7 @@ class TimingEngine final : public Engine {
     const std::int64_t work_ns = ledger_.stamp();
     note_warmup();  // A pause may outlast the step.
     while (!phases_.empty()) book_top_part(work_ns);
-    if (closes_interval() && callbacks_.sync) wait_for_device();
+    const std::int64_t stall_ns = closes_interval() && callbacks_.sync ? wait_for_device() : 0;
     if (step_.samples < 0) {
       step_.samples = 0;
       misuse("a step had a negative number of samples, which was taken as 0");
@@ -283,7 +313,7 @@ class TimingEngine final : public Engine {
       records_.abort(number_);
       spans_.abort(number_);
     } else {
-      records_.complete(number_, step_, ledger_.claim(work_ns), ledger_.parts.paused);
+      complete_step(ledger_.claim(work_ns), stall_ns);
     }
   }
 
@@ -307,6 +337,7 @@ class TimingEngine final : public Engine {
   }
 
   void await_step() noexcept {
+    if (!pause_ && state_ != State::finished) show(number_ + 1, scope_between_steps());
     if (ranges_.active()) ranges_.await_step(number_ + 1, step_.tick);
   }
 
@@ -323,7 +354,8 @@ class TimingEngine final : public Engine {
     if (STEPMETER_RARELY(phases_.top().refused)) return 0;
     PhaseTable::Entry* phase = records_.find_phase(name, phases_.top().phase);
     if (STEPMETER_RARELY(phase == nullptr)) return begin_new_part(kind, name, bytes);
-    return begin_part({kind, phases_.top().in_reading, false, phase, bytes});
+    return begin_part({kind, phases_.top().in_reading, false, scope_of(kind, phase->place_in_page),
+                       phase, bytes});
   }
 
   STEPMETER_RARE Ticket begin_new_part(Range::Kind kind, std::string_view name,
@@ -336,12 +368,14 @@ class TimingEngine final : public Engine {
     });
     if (phases_.capacity() < needed) return 0;
     PhaseTable::Entry* phase = records_.add_phase(name, phases_.top().phase);
-    return begin_part({kind, phases_.top().in_reading, phase == nullptr, phase, bytes});
+    return begin_part({kind, phases_.top().in_reading, phase == nullptr,
+                       scope_of(kind, place_in_page(phase)), phase, bytes});
   }
 
   STEPMETER_HOT Ticket begin_part(const OpenPart& part) noexcept {
     OpenPart& open = phases_.push(part);
     open.begin_ns = ledger_.stamp_running();
+    show(number_, part.scope);
     if (STEPMETER_RARELY(ranges_.active())) ranges_.begin_part(open);
     return open.ticket;
   }
@@ -352,6 +386,9 @@ class TimingEngine final : public Engine {
       step_.reader_ns += work_ns - part.begin_ns;
     } else if (!STEPMETER_RARELY(part.refused)) {
       records_.add_part(number_, part, work_ns - part.begin_ns);
+      if (STEPMETER_RARELY(part.kind == Range::Kind::transfer) && !phases_.in_transfer())
+        step_.transfer_ns =
+            (std::max)(step_.transfer_ns, std::int64_t{0}) + work_ns - part.begin_ns;
     }
   }
 
@@ -362,6 +399,7 @@ class TimingEngine final : public Engine {
     const std::int64_t work_ns = ledger_.stamp();
     while (phases_.top().ticket >= part) book_top_part(work_ns);
     ranges_.end_parts(phases_.depth());
+    show_innermost();
     if (!innermost)
       misuse("a phase ended before a phase or reading inside it, which was ended too");
   }
@@ -370,6 +408,7 @@ class TimingEngine final : public Engine {
   std::int64_t leave_loop() noexcept {
     const std::int64_t outside_ns = ledger_.claim(ledger_.stamp());
     ledger_.parts.outside += outside_ns;
+    callbacks_.page.note_length(outside_ns);
     catch_up_with_device();
     return outside_ns;
   }
@@ -378,15 +417,47 @@ class TimingEngine final : public Engine {
     if (callbacks_.sync && unsynced_) wait_for_device();
   }
 
-  /// Follows a stamp.
-  void wait_for_device() noexcept {
+  /// Follows a stamp. Returns what it took beyond the usual.
+  std::int64_t wait_for_device() noexcept {
     call_sync();
-    records_.note_sync(ledger_.set_aside());
+    const std::int64_t wait_ns = ledger_.set_aside();
+    records_.note_sync(wait_ns);
+    callbacks_.page.note_length(wait_ns);
+    show_innermost();
+    return device_waits_.excess_of(wait_ns, number_);
   }
 
   void call_sync() noexcept {
+    callbacks_.page.mark(steady_ns(), number_, scope_code(ScopeKind::sync));
     callbacks_.external("Options::sync", [&] { callbacks_.sync(); });
     unsynced_ = state_ == State::in_step;
+  }
+
+  /// On the live page, from the last stamp on.
+  STEPMETER_HOT void show(std::int64_t step, std::uint32_t scope) noexcept {
+    callbacks_.page.mark(ledger_.stamped_ns(), step, scope);
+  }
+
+  STEPMETER_RARE void show_innermost() noexcept {
+    if (pause_ || state_ == State::finished) return;
+    show(current_step(), (state_ == State::in_step ? phases_.top().scope : scope_between_steps()) |
+                             ScopeMark::resumes);
+  }
+
+  /// A trainer that ticks does all its work between ticks.
+  [[nodiscard]] STEPMETER_HOT std::uint32_t scope_between_steps() const noexcept {
+    return scope_code(step_.tick ? ScopeKind::step : ScopeKind::reader);
+  }
+
+  STEPMETER_HOT static std::uint32_t scope_of(Range::Kind kind, std::uint32_t place) noexcept {
+    return scope_code(kind == Range::Kind::transfer ? ScopeKind::transfer : ScopeKind::phase,
+                      place);
+  }
+
+  std::uint32_t place_in_page(Named* name) noexcept {
+    if (name == nullptr) return 0;
+    if (name->place_in_page == 0) name->place_in_page = callbacks_.page.add_name(name->path);
+    return name->place_in_page;
   }
 
   State state_ = State::between_steps;
@@ -404,6 +475,7 @@ class TimingEngine final : public Engine {
   RecordBuilder records_;
   Schedule schedule_;
   Epochs epochs_;
+  DeviceWaits device_waits_{schedule_.first() - 1};
   std::unique_ptr<Run> run_;  ///< Kept, as a sink may keep the reference that it was given.
   ExitWatch exit_watch_ = watch_exit();
   int exceptions_at_open_ = std::uncaught_exceptions();

@@ -63,7 +63,9 @@ STEPMETER_COLD inline void wire_logs(const Options& options, const Run& run, Cal
 /// The findings rest on the system's figures, and the program's probes see both.
 STEPMETER_COLD inline void wire_probes(const Options& options, Callbacks& callbacks) {
   add_callback<Probe>(callbacks.probes, std::make_shared<SystemProbe>(), Callbacks::own_work);
-  add_callback<Probe>(callbacks.probes, std::make_shared<DiagnosisProbe>(print_hint),
+  add_callback<Probe>(callbacks.probes,
+                      std::make_shared<DiagnosisProbe>(
+                          print_hint, !options.log_path.empty() || options.text != "off"),
                       Callbacks::own_work);
   add_programs(callbacks.probes, options.probes, "probe");
 }
@@ -152,6 +154,9 @@ STEPMETER_COLD inline Engine* start_engine(Options&& options, const Build& build
   wire_logs(options, run, callbacks);
   if (profiles) wire_profilers(options, build, callbacks);
   stamp_run(run);
+  if (options.live)
+    callbacks.page = LivePage(options.log_path == "-" ? "" : expand_path(options.log_path, run),
+                              callbacks.fork_watch);
   if (options.use_environment) callbacks.turns = Turns(environment, run);
   if (profiles && !options.trace_path.empty()) wire_trace(options, run, callbacks);
   return new TimingEngine(std::move(owned_run), std::move(schedule),

@@ -56,15 +56,18 @@ std::error_code without_signals(Write write) noexcept {
 
 #else
 
-/// Fails, where a plain open would wait, on a named pipe that nobody reads. It never takes the
-/// number of a closed standard stream, to which the program may still print.
+/// Gives up the number of a closed standard stream, to which the program may still print.
+inline int above_streams(int descriptor) noexcept {
+  if (descriptor < 0 || descriptor > STDERR_FILENO) return descriptor;
+  const int higher = ::fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  ::close(descriptor);
+  return higher;
+}
+
+/// Fails, where a plain open would wait, on a named pipe that nobody reads.
 inline int open_to_write(const char* path, bool truncate) noexcept {
   const int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | (truncate ? O_TRUNC : 0);
-  int descriptor = ::open(path, flags | O_NONBLOCK, 0666);
-  if (const int low = descriptor; low >= 0 && low <= STDERR_FILENO) {
-    descriptor = ::fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    ::close(low);
-  }
+  const int descriptor = above_streams(::open(path, flags | O_NONBLOCK, 0666));
   if (descriptor >= 0) ::fcntl(descriptor, F_SETFL, O_APPEND);
   return descriptor;
 }

@@ -11,6 +11,7 @@
 
 #include "stepmeter/api/options.hpp"
 #include "stepmeter/diagnosis/finding_ids.hpp"
+#include "stepmeter/format/fmt.hpp"
 #include "stepmeter/format/numbers.hpp"
 #include "stepmeter/format/window_syntax.hpp"
 #include "stepmeter/system/launcher.hpp"
@@ -95,12 +96,20 @@ class SettingsReader {
     if (home && starts_with(path, "~/")) path.replace(0, 1, *home);
   }
 
+  STEPMETER_COLD void read_switch(const char* name, bool& value) {
+    const auto text = variable(name);
+    if (!text) return;
+    const auto given = parse_switch(*text);
+    if (!given) reject(name, *text, "1, true, yes, on, 0, false, no or off");
+    value = given.value_or(value);
+  }
+
   STEPMETER_COLD void read_output() {
-    if (const auto text = variable("STEPMETER_ENABLED")) {
-      const auto enabled = parse_switch(*text);
-      if (!enabled) reject("STEPMETER_ENABLED", *text, "1, true, yes, on, 0, false, no or off");
-      options_.enabled = enabled.value_or(options_.enabled);
-    }
+    read_switch("STEPMETER_ENABLED", options_.enabled);
+    read_switch("STEPMETER_LIVE", options_.live);
+    // A sandbox that forbids the page does so for a second meter too.
+    if (parse_switch(environment_.get("STEPMETER_LIVE").value_or("")) == false)
+      options_.live = false;
     options_.name = variable("STEPMETER_NAME").value_or(options_.name);
     read_path("log_path", "STEPMETER_LOG", options_.log_path);
     read_path("trace_path", "STEPMETER_TRACE", options_.trace_path);
@@ -188,6 +197,16 @@ class SettingsReader {
                             "'" + options_.profile +
                                 "' has an empty or negative range, so batch_range=[10,20] is used. "
                                 "It takes [a,b] with 0 <= a < b");
+    }
+    for (const Window& window : parsed.plan.windows) {
+      if (options_.first_step <= (std::max)(window.begin, std::int64_t{1}) ||
+          options_.first_step >= window.end)
+        continue;
+      warnings_.bad_setting(
+          "STEPMETER_PROFILE (Options::profile)",
+          fmt::format("the run resumes inside the window {}:{}, so only its steps from {} on are "
+                      "profiled, and those are not warmed up. Choose later steps",
+                      window.begin, window.end, options_.first_step));
     }
     if (!options_.trace_path.empty() &&
         (parsed.plan.windows.empty() || options_.trace_path == "-")) {

@@ -13,8 +13,7 @@ namespace detail {
 /// Remembers where warm-up ended. The pace is wall time since then, because pauses will come again.
 class TimeLeft {
  public:
-  TimeLeft(const RunOptions& options, std::int64_t last_step) noexcept
-      : warm_step_(options.first_step - 1) {
+  TimeLeft(const RunOptions& options, std::int64_t last_step) noexcept {
     if (options.total_steps) last_step_ = (std::min)(*options.total_steps, last_step);
   }
 
@@ -24,7 +23,10 @@ class TimeLeft {
       warm_step_ = interval.step;
       warm_ns_ = interval.elapsed_ns;
     }
-    if (warm_ns_ < 0) warm_ns_ = interval.elapsed_ns - interval.batch_ns - interval.paused_ns;
+    if (warm_ns_ < 0) {
+      warm_step_ = interval.step - interval.steps;
+      warm_ns_ = interval.elapsed_ns - interval.batch_ns - interval.paused_ns;
+    }
     if (!last_step_ || interval.step == warm_step_) return std::nullopt;
     const auto steps_left = static_cast<double>(*last_step_ - interval.step);
     const double left_ns = static_cast<double>(interval.elapsed_ns - warm_ns_) * steps_left /
@@ -34,8 +36,8 @@ class TimeLeft {
 
  private:
   std::optional<std::int64_t> last_step_;
-  std::int64_t warm_step_;
-  std::int64_t warm_ns_ = -1;  ///< With no warm-up, it is when the first read began.
+  std::int64_t warm_step_ = 0;
+  std::int64_t warm_ns_ = -1;  ///< With no warm-up, it is when the first interval began.
 };
 
 }  // namespace detail

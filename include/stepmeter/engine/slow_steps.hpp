@@ -1,0 +1,105 @@
+// Remembers the slowest steps of a run, and where their time went.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "stepmeter/api/records.hpp"
+#include "stepmeter/engine/interval_sums.hpp"
+
+STEPMETER_NAMESPACE_BEGIN
+namespace detail {
+
+/// Owns a place for each of the slowest measured steps. Their phases are in the same places of the
+/// phase table, so that noting a step never allocates.
+class SlowSteps {
+ public:
+  /// Whether a step is the slowest of its interval so far, or may be one of the run's.
+  [[nodiscard]] STEPMETER_HOT bool is_notable(std::int64_t batch_ns) const noexcept {
+    return batch_ns > notable_ns_;
+  }
+
+  void begin_interval(Stage stage) noexcept {
+    measured_ = stage == Stage::measured;
+    notable_ns_ = interval_ns_ = -1;
+  }
+
+  /// For a notable step, which has just been completed. `step.phases` is empty.
+  STEPMETER_RARE void note(SlowStep&& step, PhaseTable& phases) noexcept {
+    if (step.batch_ns > interval_ns_) {
+      interval_ns_ = step.batch_ns;
+      interval_step_ = step.step;
+    }
+    if (measured_ && step.batch_ns > steps_[fastest_].batch_ns) {
+      for (auto& entry : phases.entries())
+        entry.value.in_slow_steps[fastest_] = entry.value.share_of(step.step);
+      steps_[fastest_] = std::move(step);
+      // Of two alike, the later gives way first.
+      for (std::size_t place = 0; place < steps_.size(); ++place) {
+        if (is_slower(steps_[fastest_], steps_[place])) fastest_ = place;
+      }
+    }
+    notable_ns_ = measured_ ? (std::min)(interval_ns_, steps_[fastest_].batch_ns) : interval_ns_;
+  }
+
+  void report(Interval& interval, const PhaseTable& phases) {
+    interval.slowest_step = interval_step_;
+    interval.slowest_ns = interval_ns_;
+    interval.slow_steps = after(reported_step_, phases);
+    reported_step_ = interval.step;
+  }
+
+  /// Those with a higher number than `step`, slowest first.
+  [[nodiscard]] STEPMETER_RARE std::vector<SlowStep> after(std::int64_t step,
+                                                           const PhaseTable& phases) const {
+    std::vector<SlowStep> found;
+    for (std::size_t place = 0; place < steps_.size(); ++place) {
+      if (steps_[place].batch_ns == 0 || steps_[place].step <= step) continue;
+      SlowStep whole = steps_[place];
+      for (const auto& entry : phases.entries()) {
+        const PhaseTotal& total = entry.value.in_slow_steps[place];
+        if (total.count > 0) whole.phases[entry.path] = total;
+      }
+      add_slow_step(found, std::move(whole));
+    }
+    return found;
+  }
+
+ private:
+  std::int64_t notable_ns_ = -1;
+  std::int64_t interval_ns_ = -1;  ///< Of the slowest step of the open interval.
+  std::int64_t interval_step_ = 0;
+  std::int64_t reported_step_ = -1;
+  bool measured_ = false;
+  std::size_t fastest_ = 0;  ///< The place to be taken next.
+  std::array<SlowStep, most_slow_steps> steps_;
+};
+
+/// Tells how much longer than usual a wait for the device was. That much is a stall on the device.
+class DeviceWaits {
+ public:
+  explicit DeviceWaits(std::int64_t step) noexcept : step_(step) {}
+
+  /// The wait was for the work up to `step`. A stall on the host shortens one wait, so the longer
+  /// of the last two is the usual one.
+  std::int64_t excess_of(std::int64_t wait_ns, std::int64_t step) noexcept {
+    const std::int64_t steps = step - std::exchange(step_, step);
+    if (steps <= 0) return 0;
+    const std::int64_t step_ns = wait_ns / steps;
+    const std::int64_t usual_ns = (std::max)(last_ns_, earlier_ns_);
+    earlier_ns_ = std::exchange(last_ns_, step_ns);
+    return usual_ns >= 0 && step_ns > usual_ns ? wait_ns - usual_ns * steps : 0;
+  }
+
+ private:
+  std::int64_t step_;
+  std::int64_t last_ns_ = -1;  ///< For each step.
+  std::int64_t earlier_ns_ = -1;
+};
+
+}  // namespace detail
+STEPMETER_NAMESPACE_END

@@ -1,0 +1,131 @@
+// Shows `stepmeter watch` what a meter is doing, by stores to shared memory.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "stepmeter/api/manual_clock.hpp"
+#include "stepmeter/format/json_writer.hpp"
+#include "stepmeter/format/page_layout.hpp"
+#include "stepmeter/system/process.hpp"
+#include "stepmeter/system/sealed_memory.hpp"
+
+STEPMETER_NAMESPACE_BEGIN
+namespace detail {
+
+/// Owns the page from `open` to `close`, and never reads from it. Without a page, and in a forked
+/// child, which shares its parent's, every call does nothing.
+class LivePage {
+ public:
+  LivePage() = default;
+  /// `log_path` may be empty.
+  LivePage(std::string log_path, ForkWatch fork_watch)
+      : wanted_(true), fork_watch_(fork_watch), log_path_(std::move(log_path)) {}
+
+  STEPMETER_COLD void open(const Run& run) {
+    if (!wanted_) return;
+    const std::string record = record_of(run);
+    std::error_code none;
+    const std::string log_path =
+        log_path_.empty() ? "" : std::filesystem::absolute(log_path_, none).string();
+    progress_ = ProgressKeeper(run.options);
+    manual_clock_ = run.context.clock == "manual";
+    page_ = static_cast<PageLayout*>(memory_.open(page_file_name, sizeof(PageLayout)));
+    if (page_ == nullptr) return;
+    record.copy(page_->run.data(), page_->run.size() - 1);
+    log_path.copy(page_->log_path.data(), page_->log_path.size() - 1);
+    page_->progress = progress_.progress();
+    mark(steady_ns(), run.options.first_step, scope_code(ScopeKind::reader));
+    page_->layout.store(PageLayout::this_layout, std::memory_order_release);
+  }
+
+  /// `ns` is the meter's last stamp.
+  STEPMETER_HOT void mark(std::int64_t ns, std::int64_t step, std::uint32_t scope) noexcept {
+    if (STEPMETER_RARELY(!is_open())) return;
+    if (STEPMETER_RARELY(manual_clock_)) ns = steady_ns();
+    PageLayout& page = *page_;
+    const std::uint64_t count = mark_count_++;
+    page.marks[count % page.marks.size()] = {
+        ns, static_cast<std::uint64_t>(step) << ScopeMark::step_shift | scope};
+    page.mark_count.store(count + 1, std::memory_order_release);
+  }
+
+  /// Returns its place for `scope_code`; 0 if there is no room.
+  STEPMETER_RARE std::uint32_t add_name(std::string_view name) noexcept {
+    constexpr std::size_t longest = 200;
+    name = name.substr(0, longest);
+    if (!is_open() || names_end_ + name.size() >= page_->names.size()) return 0;
+    const std::size_t place = std::exchange(names_end_, names_end_ + name.size() + 1);
+    name.copy(&page_->names[place], name.size());
+    return static_cast<std::uint32_t>(place);
+  }
+
+  /// A watcher allows for a silence of several times the longest.
+  void note_length(std::int64_t ns) noexcept {
+    if (ns > longest_ns_ && is_open())
+      page_->longest_ns.store(longest_ns_ = ns, std::memory_order_relaxed);
+  }
+
+  void note_completed(std::int64_t batch_ns) noexcept {
+    note_length(batch_ns);
+    if (is_open()) page_->completed.store(1, std::memory_order_release);
+  }
+
+  void show(const Interval& interval) noexcept {
+    if (!is_open()) return;
+    progress_.add(interval);
+    page_->progress_version.exchange(++progress_version_);  // No later store can pass it.
+    page_->progress = progress_.progress();
+    page_->progress_version.store(++progress_version_, std::memory_order_release);
+  }
+
+  STEPMETER_COLD void close(Status status) noexcept {
+    if (!is_open()) return;
+    page_->ending.store(static_cast<std::uint32_t>(status) + 1, std::memory_order_release);
+    page_ = nullptr;
+    memory_.close();
+  }
+
+ private:
+  [[nodiscard]] STEPMETER_HOT bool is_open() const noexcept {
+    return page_ != nullptr && !fork_watch_.forked();
+  }
+
+  /// Without the parts that can be long, if they do not fit.
+  STEPMETER_COLD static std::string record_of(Run run) {
+    constexpr std::size_t longest_text = 200;
+    std::string record;
+    for (int attempt = 0;
+         attempt < 2 && (record.empty() || record.size() >= sizeof PageLayout::run); ++attempt) {
+      record = "{";
+      JsonWriter writer(record);
+      writer.fields(Envelope{std::string(run_type), run.run, run.rank});
+      writer.fields(run);
+      writer.close('}');
+      run.tags.clear();
+      run.context.environment.clear();
+      run.options.profile.reset();
+      run.name = run.name.substr(0, longest_text);
+    }
+    return record;
+  }
+
+  PageLayout* page_ = nullptr;
+  std::uint64_t mark_count_ = 0;
+  bool manual_clock_ = false;
+  bool wanted_ = false;
+  ForkWatch fork_watch_;
+  std::int64_t longest_ns_ = 0;
+  std::size_t names_end_ = 1;
+  std::uint64_t progress_version_ = 0;
+  std::string log_path_;
+  SealedMemory memory_;
+  ProgressKeeper progress_;
+};
+
+}  // namespace detail
+STEPMETER_NAMESPACE_END
