@@ -39,7 +39,7 @@ Rig::Rig() {
   options.text = "off";
   options.quiet =
       "unoptimised_build,reader_bound,stalls,slowing_down,warmup_too_short,metric_not_finite,cpu_"
-      "contended,cpu_throttled";
+      "contended,cpu_throttled,logs_too_often";
   options.sinks = {seen};
   options.profilers = {seen};
 }

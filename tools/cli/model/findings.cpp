@@ -8,11 +8,16 @@ namespace stepmeter::cli {
 
 void add_findings(Job& job) {
   detail::Course course;
+  course.is_logged = job.recovered;
   // A text log does not say how long it ran, so a usual record is taken to stand for a second.
   const double scale = job.from_text() ? job.summary.ips.value_or(1) : 1;
   for (const Stretch& stretch : job.timeline.points()) {
-    if (stretch.warmup || stretch.profiled) continue;
-    course.paces.push_back({stretch.step, stretch.work * scale, stretch.seconds * scale});
+    detail::Pace pace{stretch.step, stretch.work, stretch.seconds * scale};
+    pace.work[0] *= scale;
+    const Stage stage = stretch.profiled ? Stage::profiled
+                        : stretch.warmup ? Stage::warmup
+                                         : Stage::measured;
+    course.add(pace, stage, stretch.paused);
   }
   for (const std::string& name : job.summary.not_finite) course.not_finite[name];
   detail::update_context(job.run.context, job.summary);

@@ -110,6 +110,26 @@ void merge_step_times(Summary& merged, const Workers& workers) {
   merged.batch_quantiles.max = max;
 }
 
+/// Where ranks wait for each other, a step is slow on all. It is told of the rank that worked
+/// longest in it, and its time is counted from the job's start.
+void merge_slow_steps(Job& job, const Workers& workers) {
+  const auto own_work = [](const SlowStep& step) {
+    return std::pair(step.batch_ns - step.transfer_ns, step.reader_ns.value_or(0));
+  };
+  std::map<std::int64_t, SlowStep> by_number;
+  for (const Job* worker : workers) {
+    const double later = std::clamp(worker->start_seconds - job.start_seconds, -1e9, 1e9);
+    for (SlowStep step : worker->summary.slow_steps) {
+      step.elapsed_ns = static_cast<std::int64_t>(
+          std::clamp(static_cast<double>(step.elapsed_ns) + later * 1e9, 0.0, 9e18));
+      SlowStep& kept = by_number.try_emplace(step.step, step).first->second;
+      if (own_work(step) > own_work(kept)) kept = step;
+    }
+  }
+  for (auto& entry : by_number)
+    detail::add_slow_step(job.summary.slow_steps, std::move(entry.second));
+}
+
 /// The wall time and its parts are those of the rank that ran longest.
 void merge_wall_time(Summary& merged, const Workers& workers, std::int64_t replicas) {
   for (const Job* worker : workers) {
@@ -186,8 +206,9 @@ void find_straggler(Job& job, const Workers& workers) {
     if (worker->recovered == workers[0]->recovered)
       views.push_back({&worker->run, &worker->summary});
   }
-  if (auto finding = detail::straggler(views))
-    detail::add_finding(job.summary, job.run.options, std::move(*finding));
+  auto finding = detail::straggler(views);
+  if (!finding) finding = detail::ranks_wait(views);
+  if (finding) detail::add_finding(job.summary, job.run.options, std::move(*finding));
 }
 
 RankFigures figures_of(const Job& rank) {
@@ -236,12 +257,14 @@ Job merge_common(const Runs& runs, const Workers& workers, Label label_of) {
   job.run.options = workers[0]->run.options;
   job.summary.resources = workers[0]->summary.resources;
   job.summary.transfers = workers[0]->summary.transfers;
+  job.summary.balance = workers[0]->summary.balance;
   job.summary.device = workers[0]->summary.device;
   for (const Job* worker : workers) {
     job.summary.paused_amid_steps_ns =
         std::max(job.summary.paused_amid_steps_ns.value_or(0), paused_amid_steps_ns(*worker));
   }
   merge_step_times(job.summary, workers);
+  merge_slow_steps(job, workers);
   return job;
 }
 

@@ -8,6 +8,7 @@
 #include "model/jobs.hpp"
 #include "stepmeter/format/figures.hpp"
 #include "stepmeter/format/histogram.hpp"
+#include "stepmeter/format/slow_steps.hpp"
 
 namespace stepmeter::cli {
 
@@ -91,14 +92,14 @@ std::int64_t RunPieces::before_tail() const {
 void RunPieces::add_to_timeline(const Interval& interval) {
   Stretch& stretch = job_.timeline.at(interval.step);
   const auto steps = static_cast<double>(interval.steps);
-  const double work = detail::work_of(interval);
+  const detail::Work work = measures_.of(interval);
   stretch.steps += steps;
-  stretch.work += work;
+  stretch.add_work(work);
   stretch.seconds += to_seconds(interval.batch_ns);
   stretch.warmup = stretch.warmup || interval.stage == Stage::warmup;
   stretch.profiled = stretch.profiled || interval.stage == Stage::profiled;
   stretch.paused = stretch.paused || interval.paused_ns > 0;
-  const auto rate = per_second(work, interval.batch_ns);
+  const auto rate = per_second(work[0], interval.batch_ns);
   if (rate && interval.stage == Stage::measured) stretch.note_rate(*rate, interval.step);
 
   const auto note = [&](const std::string& name, double last, double mean) {
@@ -142,6 +143,7 @@ void RunPieces::add_to_sums(const Interval& interval) {
   sums.wall_ns = std::max(sums.wall_ns, interval.elapsed_ns);
   if (!detail::add_interval(sums, interval)) return;
 
+  for (SlowStep step : interval.slow_steps) detail::add_slow_step(sums.slow_steps, std::move(step));
   const std::int64_t step_ns = interval.batch_ns / interval.steps;
   add_to(step_times_[detail::Histogram::rounded(step_ns)], interval.steps);
   const double seconds = to_seconds(step_ns);

@@ -59,6 +59,7 @@ class RunPieces {
   bool has_summary_ = false;
   std::unique_ptr<Summary> brief_;
   StepsSeen seen_;
+  detail::WorkMeasures measures_;
   std::int64_t last_step_ = -1;
   std::int64_t completed_steps_ = 0;
   std::int64_t measured_steps_ = 0;

@@ -26,7 +26,7 @@ void Stretch::note_metric(std::string_view name, const MetricSums& sums) {
 void Stretch::merge(const Stretch& other) {
   step = std::max(step, other.step);
   steps += other.steps;
-  work += other.work;
+  add_work(other.work);
   seconds += other.seconds;
   if (other.slowest) note_rate(other.slowest->first, other.slowest->second);
   warmup = warmup || other.warmup;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "stepmeter/api/records.hpp"
+#include "stepmeter/diagnosis/course.hpp"
 #include "vocabulary.hpp"
 
 namespace stepmeter::cli {
@@ -44,7 +45,7 @@ struct MetricSums {
 struct Stretch {
   std::int64_t step = 0;  ///< The last.
   double steps = 0;
-  double work = 0;  ///< Samples, or steps where no samples are counted.
+  detail::Work work{};  ///< The first is samples, or steps where no samples are counted.
   double seconds = 0;
   /// The rate and the step of its slowest measured interval, so that a stall survives.
   std::optional<std::pair<double, std::int64_t>> slowest;
@@ -56,6 +57,9 @@ struct Stretch {
 
   void note_rate(double rate, std::int64_t at_step) {
     if (!slowest || std::pair(rate, at_step) < *slowest) slowest = {rate, at_step};
+  }
+  void add_work(const detail::Work& more) {
+    for (std::size_t at = 0; at < work.size(); ++at) work[at] += more[at];
   }
   void note_metric(std::string_view name, const MetricSums& sums);
   void note_not_finite(const std::string& name) {

@@ -21,7 +21,7 @@ void TextRecords::move_into(Job& job) && {
   const double mean_weight = ratio(seconds_.count, count_ - skip_).value_or(1);
   for (std::size_t at = 0; mean_weight > 0 && at < timeline_.points().size(); ++at) {
     Stretch& stretch = timeline_.at(timeline_.points()[at].step);
-    stretch.work /= mean_weight;
+    stretch.work[0] /= mean_weight;
     stretch.seconds /= mean_weight;
   }
   job.records = count_;

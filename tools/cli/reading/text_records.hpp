@@ -34,7 +34,7 @@ class TextRecords {
     Stretch& stretch = timeline_.at(++count_);
     const double seconds = weight_ / record.rate;
     ++stretch.steps;
-    stretch.work += weight_;
+    stretch.work[0] += weight_;
     stretch.seconds += seconds;
     add_to_fingerprint(record.rate);
     if (different_rates_ < 3) count_if_different(record.rate);

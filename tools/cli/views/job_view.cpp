@@ -58,8 +58,9 @@ std::string title_of(const Job& job) {
 
 Section section_of(const Job& job) {
   Table table;
-  for (detail::Row& row :
-       job.from_text() ? text_log_rows(job) : detail::summary_rows(job.summary, unit_of(job))) {
+  for (detail::Row& row : job.from_text()
+                              ? text_log_rows(job)
+                              : detail::summary_rows(job.run, job.summary, unit_of(job))) {
     table.rows.push_back({std::move(row.label), std::move(row.text)});
   }
   Strings tags;

@@ -1,5 +1,8 @@
 #include "views/page_parts.hpp"
 
+#include <algorithm>
+
+#include "stepmeter/format/summary_table.hpp"
 #include "views/comparison_view.hpp"
 #include "views/history_view.hpp"
 #include "views/html.hpp"
@@ -63,6 +66,20 @@ std::string findings_html(const Side& runs) {
   return html.empty() ? "<p class=\"card\">No findings.</p>\n" : html;
 }
 
+/// Of the run that had the slowest.
+std::string slow_steps_html(const Side& runs) {
+  const Job& run =
+      **std::max_element(runs.begin(), runs.end(), [](const Job* left, const Job* right) {
+        return left->summary.batch_quantiles.max < right->summary.batch_quantiles.max;
+      });
+  Table table;
+  for (detail::Row& row : detail::slow_step_rows(run.run, run.summary, detail::most_slow_steps))
+    table.rows.push_back({std::move(row.label), std::move(row.text)});
+  if (table.rows.empty()) return "";
+  if (runs.size() > 1) table.rows.push_back({"in the run", run.source});
+  return "<div class=\"card\">" + html_of(table) + "</div>\n";
+}
+
 std::string details_html(const Side& runs) {
   constexpr std::size_t most_listed = 200;
   const Job& newest = *telling_runs(runs).back();
@@ -100,7 +117,7 @@ std::string PartWriter::runs_html(const Side& runs, const Side& baseline, const 
   }
   pictures += loss_picture(layers, gate.loss) + ranks_picture(telling_runs(runs));
   return findings_html(runs) + "<div class=\"pictures\">" + pictures + "</div>\n" +
-         details_html(runs);
+         slow_steps_html(runs) + details_html(runs);
 }
 
 PagePart PartWriter::runs(const Group& group, const Gate& gate) {

@@ -83,7 +83,7 @@ void point_out_lowest(Plot& plot, const Layer& layer, std::vector<Key>& keys) {
     if (!stretch.slowest) continue;
     const auto [rate, step] = *stretch.slowest;
     spots.push_back({static_cast<double>(step), rate});
-    if (rate >= 0.9 * ratio(stretch.work, stretch.seconds).value_or(0)) continue;
+    if (rate >= 0.9 * ratio(stretch.work[0], stretch.seconds).value_or(0)) continue;
     hidden = true;
     plot.reading(static_cast<double>(stretch.step), place_of(*holder, stretch.step),
                  "at least " + number_text(rate));
@@ -161,7 +161,7 @@ std::string rate_picture(const Layers& layers) {
     return ratio(MeanRate(layer.runs).mean.value_or(0), static_cast<double>(newest.meters()));
   };
   draw_layers(
-      plot, layers, [](const Stretch& stretch) { return ratio(stretch.work, stretch.seconds); },
+      plot, layers, [](const Stretch& stretch) { return ratio(stretch.work[0], stretch.seconds); },
       keys, rate_of_one, "its mean");
   point_out_lowest(plot, layers.back(), keys);
   return figure(title, plot.html(keys));
