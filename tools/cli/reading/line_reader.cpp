@@ -52,7 +52,7 @@ std::size_t unify_line_ends(char* data, std::size_t size, bool& after_return) {
 }  // namespace
 
 LineReader::LineReader(const std::string& path)
-    : name_(path == "-" ? "standard input" : path),
+    : LinePlace(path == "-" ? "standard input" : path),
       file_(path == "-" ? stdin : std::fopen(path.c_str(), "rb"),
             [](std::FILE* file) { return file == stdin ? 0 : std::fclose(file); }) {
   if (!file_) throw Unreadable(fmt::format("cannot open '{}': {}", path, std::strerror(errno)));

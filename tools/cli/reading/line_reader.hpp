@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "outcome.hpp"
@@ -21,8 +22,30 @@ struct Unreadable : BadInput {
   bool long_line;
 };
 
+/// Where in a file a line is.
+class LinePlace {
+ public:
+  explicit LinePlace(std::string name) : name_(std::move(name)) {}
+
+  /// True for a last block that is one line with no end of its own, which may be cut short.
+  [[nodiscard]] bool unterminated() const { return unterminated_; }
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] std::int64_t line() const { return line_; }
+  /// `file:line`, where the lines are counted.
+  [[nodiscard]] std::string place() const {
+    return line_ > 0 ? name_ + ':' + std::to_string(line_) : name_;
+  }
+
+ private:
+  friend class LineReader;
+
+  std::string name_;
+  std::int64_t line_ = 0;
+  bool unterminated_ = false;
+};
+
 /// Every line ends in `\n`, and has no BOM, carriage return, NUL or colour code.
-class LineReader {
+class LineReader : public LinePlace {
  public:
   static constexpr std::size_t longest_line = std::size_t{16} << 20U;
   /// This many bytes after a block may be read, whatever they hold.
@@ -45,27 +68,17 @@ class LineReader {
     }
   }
 
-  /// True for a last block that is one line with no end of its own, which may be cut short.
-  [[nodiscard]] bool unterminated() const { return unterminated_; }
-  [[nodiscard]] const std::string& name() const { return name_; }
-  [[nodiscard]] std::int64_t line() const { return line_; }
-  /// `file:line`, of the line that `each_line` is at.
-  [[nodiscard]] std::string place() const { return name_ + ':' + std::to_string(line_); }
-
  private:
   bool fill();
   [[noreturn]] void refuse(const std::string& cause, bool long_line = false) const;
   void check_encoding(std::string_view start) const;
 
-  std::string name_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
   std::vector<char> buffer_;
   std::size_t size_ = 0;
   std::size_t handed_out_ = 0;
-  std::int64_t line_ = 0;
   bool started_ = false;
   bool after_return_ = false;
-  bool unterminated_ = false;
 };
 
 }  // namespace stepmeter::cli

@@ -1,5 +1,6 @@
 #include "reading/records.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <utility>
 
@@ -49,7 +50,10 @@ bool has_negative(const Record& record) {
 /// An epoch may be any number.
 bool has_negative(const Interval& interval) {
   return interval.step < 0 || interval.elapsed_ns < 0 || interval.paused_ns < 0 ||
-         has_negative(static_cast<const Figures&>(interval));
+         interval.slowest_ns.value_or(0) < 0 ||
+         has_negative(static_cast<const Figures&>(interval)) ||
+         std::any_of(interval.slow_steps.begin(), interval.slow_steps.end(),
+                     has_negative<SlowStep>);
 }
 
 bool take_prefix(std::string_view& text, std::string_view prefix) {
@@ -89,6 +93,8 @@ std::size_t find_record(std::string_view line, std::size_t from) {
 }  // namespace
 
 bool is_sound(const Summary& summary) { return !has_negative(summary); }
+bool is_sound(const Interval& interval) { return !has_negative(interval); }
+bool is_sound(const Run& run) { return !has_negative(run); }
 
 bool RecordScanner::may_hold_records(std::string_view block) {
   return find_in_line(block, "\"stepmeter", block.find('{')) != std::string_view::npos;

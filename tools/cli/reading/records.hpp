@@ -27,7 +27,7 @@ class RecordHandler {
 
 class RecordScanner {
  public:
-  RecordScanner(const LineReader& lines, RecordHandler& handler)
+  RecordScanner(const LinePlace& lines, RecordHandler& handler)
       : lines_(lines), handler_(handler) {}
 
   /// A quick look, so that the lines of a text log need not be searched one by one.
@@ -48,7 +48,7 @@ class RecordScanner {
   template <class Record>
   bool parse(std::string_view text, Record& record);
 
-  const LineReader& lines_;
+  const LinePlace& lines_;
   RecordHandler& handler_;
   Envelope envelope_;
   bool found_any_ = false;
@@ -59,5 +59,7 @@ class RecordScanner {
 
 /// Whether all its counts and times are 0 or more, as those of any meter are.
 bool is_sound(const Summary& summary);
+bool is_sound(const Interval& interval);
+bool is_sound(const Run& run);
 
 }  // namespace stepmeter::cli

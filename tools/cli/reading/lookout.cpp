@@ -1,0 +1,220 @@
+#include "reading/lookout.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+#include "reading/json_binder.hpp"
+
+namespace stepmeter::cli {
+namespace {
+
+void describe_meter(LiveMeter& meter, Run run) {
+  run.run = meter.run.run;
+  run.rank = meter.run.rank;
+  run.options.ranks_per_replica = std::max<std::int64_t>(run.options.ranks_per_replica, 1);
+  meter.run = std::move(run);
+  meter.start_seconds = seconds_of(meter.run.started);
+  meter.nameless = false;
+  if (meter.pid == 0) meter.pid = meter.run.context.pid;
+}
+
+/// Only a long step or pause, or the end of warm-up, matters of an interval long past.
+bool is_routine(std::string_view interval) {
+  return contains(interval, R"("stage":"measured")") && contains(interval, R"("paused_ns":0,)") &&
+         !contains(interval, R"("slow_steps":[{)");
+}
+
+}  // namespace
+
+Lookout::Known& Lookout::known(const std::string& run, std::int64_t rank) {
+  const auto [found, is_new] = known_.try_emplace({run, rank});
+  if (is_new) {
+    LiveMeter& meter = found->second.meter;
+    meter.run.run = run;
+    meter.run.rank = rank;
+    meter.run.name = unknown_name;
+    meter.nameless = true;
+  }
+  return found->second;
+}
+
+Lookout::Known& Lookout::logged_by(const Envelope& envelope) {
+  Known& each = known(envelope.run, envelope.rank);
+  each.meter.source = follower_.origin().path;
+  return each;
+}
+
+void Lookout::take_page(PageReader page, std::uint64_t inode, std::int64_t holder) {
+  Known& each = known(page.run().run, page.run().rank);
+  if (!each.page) {
+    describe_meter(each.meter, page.run());
+    if (each.meter.source.empty()) each.meter.source = page.log_path();
+    each.page = std::move(page);
+    each.page_inode = inode;
+  }
+  // If only a forked child holds the page, its own process has died or has closed it.
+  const Run& run = each.meter.run;
+  const bool is_own = own_pid_of(holder) == run.context.pid;
+  if (!is_own && !ran_here(run)) return;
+  each.meter.pid = is_own ? holder : run.context.pid;
+  each.process.emplace(each.meter.pid);
+  page_inodes_.insert(inode);
+}
+
+Strings Lookout::find_pages(const std::vector<std::int64_t>& pids) {
+  Strings problems;
+  std::set<std::uint64_t> refused;
+  for (const std::int64_t pid : pids) {
+    for (const PageFile& file : pages_held_by(pid)) {
+      if (page_inodes_.count(file.inode) != 0 || refused.count(file.inode) != 0) continue;
+      PageReader page(file);
+      std::error_code closed;
+      if (page.problem().empty()) {
+        take_page(std::move(page), file.inode, pid);
+      } else if (std::filesystem::exists(file.path, closed)) {
+        refused.insert(file.inode);
+        problems.push_back(fmt::format("process {} has a meter {}", pid, page.problem()));
+      }
+    }
+  }
+  return problems;
+}
+
+// A log that has been copied is newer than its records, and another host's clock may be ahead.
+void Lookout::note_record(Known& each, std::int64_t elapsed_ns, const RecordOrigin& origin) const {
+  LiveMeter& meter = each.meter;
+  double written = origin.changed_seconds;
+  if (meter.start_seconds > 0)
+    written = std::min(written, meter.start_seconds + to_seconds(elapsed_ns));
+  meter.active_at = now_ - (origin.is_first_look ? std::max(now_since_1970_ - written, 0.0) : 0);
+}
+
+void Lookout::on_run(const Envelope& envelope, Run run) {
+  Known& each = logged_by(envelope);
+  LiveMeter& meter = each.meter;
+  if (!meter.nameless) return;
+  describe_meter(meter, std::move(run));
+  if (!meter.completed_step) {
+    each.logged = detail::ProgressKeeper(meter.run.options);
+    note_record(each, 0, follower_.origin());
+  }
+  if (!ran_here(meter.run)) return;
+  each.process.emplace(meter.pid);
+  constexpr double slack_seconds = 60;
+  if (each.process->state() != MeterState::dead &&
+      each.process->start_seconds() > meter.start_seconds + slack_seconds) {
+    each.process.reset();  // Another process has its number now.
+    meter.state = MeterState::dead;
+    return;
+  }
+  for (const PageFile& file : pages_held_by(meter.pid)) {
+    PageReader page(file);
+    if (page.problem().empty() && page.run().run == envelope.run)
+      take_page(std::move(page), file.inode, meter.pid);
+  }
+}
+
+bool Lookout::wants_interval(const Envelope& envelope, std::string_view text) {
+  constexpr std::int64_t recent_bytes = 64 << 10;
+  Known& each = logged_by(envelope);
+  each.passed_over.clear();
+  if (each.page) return false;
+  if (follower_.origin().bytes_after < recent_bytes || !is_routine(text)) return true;
+  each.passed_over = text;
+  each.passed_over_in = follower_.origin();
+  return false;
+}
+
+void Lookout::on_interval(const Envelope& envelope, const Interval& interval) {
+  take_interval(logged_by(envelope), interval, follower_.origin());
+}
+
+void Lookout::take_interval(Known& each, const Interval& interval,
+                            const RecordOrigin& origin) const {
+  LiveMeter& meter = each.meter;
+  if (meter.completed_step && interval.step <= meter.progress.step) return;
+  each.logged.add(interval);
+  meter.progress = each.logged.progress();
+  meter.took_step = meter.completed_step = true;
+  // A short interval, such as the one that ends warm-up, is followed by one of the full length.
+  const double to_full_length =
+      std::max(ratio(meter.run.options.log_every, interval.steps).value_or(1), 1.0);
+  const double others = to_seconds(interval.batch_ns) - to_seconds(interval.slowest_ns.value_or(0));
+  const double usual = interval.steps > 1 ? others : to_seconds(interval.batch_ns);
+  meter.longest_seconds =
+      std::max({meter.longest_seconds, usual * to_full_length,
+                to_seconds(interval.batch_ns) + to_seconds(interval.paused_ns)});
+  note_record(each, interval.elapsed_ns, origin);
+}
+
+void Lookout::on_summary(const Envelope& envelope, Summary summary) {
+  Known& each = logged_by(envelope);
+  if (each.meter.state != MeterState::finished)
+    note_record(each, summary.wall_ns, follower_.origin());
+  each.meter.state = MeterState::finished;
+  each.meter.summary.status = summary.status;
+}
+
+void Lookout::on_brief(const Envelope& envelope, Summary brief) {
+  on_summary(envelope, std::move(brief));
+}
+
+LiveMeters Lookout::look(double now, bool list_folders) {
+  now_ = now;
+  now_since_1970_ =
+      std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+  follower_.read(*this, list_folders);
+  // A process that is gone may have finished just before, so it is asked first and its output
+  // after.
+  std::vector<Known*> gone;
+  for (auto& entry : known_) {
+    Known& each = entry.second;
+    LiveMeter& meter = each.meter;
+    if (meter.has_ended() || !each.process) continue;
+    const MeterState state = each.process->state();
+    if (meter.state == MeterState::stopped && state == MeterState::running) meter.woke_at = now;
+    if (state == MeterState::dead) meter.died_at = now, gone.push_back(&each);
+    meter.state = state;
+  }
+  if (!gone.empty()) follower_.read(*this, false);
+  LiveMeters meters;
+  for (auto& entry : known_) {
+    refresh(entry.second);
+    meters.push_back(&entry.second.meter);
+  }
+  std::stable_sort(meters.begin(), meters.end(), [](const LiveMeter* left, const LiveMeter* right) {
+    return left->start_seconds < right->start_seconds;
+  });
+  return meters;
+}
+
+void Lookout::refresh(Known& each) const {
+  LiveMeter& meter = each.meter;
+  Interval interval;
+  if (!each.passed_over.empty() &&
+      bind_json(std::exchange(each.passed_over, {}), slot_of(interval)).kind ==
+          BindResult::Kind::done &&
+      is_sound(interval))
+    take_interval(each, interval, each.passed_over_in);
+  if (each.page) each.page->read(meter);
+  meter.active_at = std::clamp(meter.active_at, now_ - 1e9, now_);
+  const double lasted = now_since_1970_ - (now_ - meter.active_at) - meter.start_seconds;
+  meter.summary.wall_ns = static_cast<std::int64_t>(std::clamp(lasted, 0.0, 9e9) * 1e9);
+}
+
+void Lookout::wake(double now) {
+  for (auto& entry : known_) entry.second.meter.woke_at = now;
+}
+
+void Lookout::forget(const LiveMeter& meter) {
+  const auto found = known_.find({meter.run.run, meter.run.rank});
+  page_inodes_.erase(found->second.page_inode);
+  known_.erase(found);
+}
+
+std::vector<Scope> Lookout::latest_scopes(const LiveMeter& meter) const {
+  const std::optional<PageReader>& page = known_.at({meter.run.run, meter.run.rank}).page;
+  return page ? page->latest_scopes() : std::vector<Scope>();
+}
+
+}  // namespace stepmeter::cli

@@ -1,0 +1,67 @@
+// Keeps up with meters, through their logs and their live pages.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "model/live_meter.hpp"
+#include "reading/log_follower.hpp"
+#include "reading/page_reader.hpp"
+#include "reading/processes.hpp"
+
+namespace stepmeter::cli {
+
+/// Owns all that is known of the meters. Where one has both, its page counts and not its log.
+class Lookout : private RecordHandler {
+ public:
+  explicit Lookout(Strings logs) : follower_(std::move(logs)) {}
+
+  /// Takes on the meters of these processes. Returns a line for each page that cannot be read.
+  Strings find_pages(const std::vector<std::int64_t>& pids);
+
+  /// In order of start. `now` is in seconds on the steady clock.
+  LiveMeters look(double now, bool list_folders);
+
+  /// The watcher has been stopped, and so the meters may have been.
+  void wake(double now);
+  void forget(const LiveMeter& meter);
+
+  /// Empty without a page.
+  [[nodiscard]] std::vector<Scope> latest_scopes(const LiveMeter& meter) const;
+
+ private:
+  struct Known {
+    LiveMeter meter;
+    std::optional<PageReader> page;
+    std::uint64_t page_inode = 0;
+    std::optional<ProcessWatch> process;
+    detail::ProgressKeeper logged;
+    std::string passed_over;  ///< The text of its last interval, if that was not parsed.
+    RecordOrigin passed_over_in;
+  };
+
+  Known& known(const std::string& run, std::int64_t rank);
+  Known& logged_by(const Envelope& envelope);
+  void take_page(PageReader page, std::uint64_t inode, std::int64_t holder);
+  void take_interval(Known& each, const Interval& interval, const RecordOrigin& origin) const;
+  void note_record(Known& each, std::int64_t elapsed_ns, const RecordOrigin& origin) const;
+  void refresh(Known& each) const;
+
+  bool wants_interval(const Envelope& envelope, std::string_view text) override;
+  void on_run(const Envelope& envelope, Run run) override;
+  void on_interval(const Envelope& envelope, const Interval& interval) override;
+  void on_summary(const Envelope& envelope, Summary summary) override;
+  void on_brief(const Envelope& envelope, Summary brief) override;
+
+  LogFollower follower_;
+  std::map<std::pair<std::string, std::int64_t>, Known> known_;
+  std::set<std::uint64_t> page_inodes_;  ///< Of pages whose own process is known.
+  double now_ = 0;
+  double now_since_1970_ = 0;
+};
+
+}  // namespace stepmeter::cli
