@@ -15,27 +15,6 @@ std::size_t width_of(const std::string& text) {
   return widest_column - (fmt::format("{:<{}}", text, widest_column).size() - text.size());
 }
 
-std::string terminal_table(const Table& table) {
-  std::vector<Strings> rows = table.rows;
-  if (!table.header.empty()) rows.insert(rows.begin(), table.header);
-  std::vector<std::size_t> widths;
-  for (Strings& row : rows) {
-    widths.resize(std::max(widths.size(), row.size()));
-    for (std::size_t column = 0; column < row.size(); ++column) {
-      row[column] = detail::printable(row[column]);
-      widths[column] = std::max(widths[column], width_of(row[column]));
-    }
-  }
-  std::string text;
-  for (const Strings& row : rows) {
-    for (std::size_t column = 0; column < row.size(); ++column) {
-      text += fmt::format("  {:<{}}", row[column], widths[column]);
-    }
-    text.erase(text.find_last_not_of(' ') + 1) += '\n';
-  }
-  return text;
-}
-
 std::string markdown_escaped(std::string_view raw) {
   const std::string text = detail::printable(trim(raw));
   const auto in_word = [&](std::size_t at) {
@@ -83,6 +62,27 @@ std::string markdown_section(const Section& section) {
 }
 
 }  // namespace
+
+std::string terminal_table(const Table& table) {
+  std::vector<Strings> rows = table.rows;
+  if (!table.header.empty()) rows.insert(rows.begin(), table.header);
+  std::vector<std::size_t> widths;
+  for (Strings& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      row[column] = detail::printable(row[column]);
+      widths[column] = std::max(widths[column], width_of(row[column]));
+    }
+  }
+  std::string text;
+  for (const Strings& row : rows) {
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      text += fmt::format("  {:<{}}", row[column], widths[column]);
+    }
+    text.erase(text.find_last_not_of(' ') + 1) += '\n';
+  }
+  return text;
+}
 
 std::string terminal_text(const Document& document) {
   std::string text;

@@ -23,6 +23,8 @@ struct Section {
 
 using Document = std::vector<Section>;
 
+/// Each line begins with two spaces.
+std::string terminal_table(const Table& table);
 std::string terminal_text(const Document& document);
 /// With folded sections it fits in a GitHub comment: the last are left out, and it says so.
 std::string markdown_text(const Document& document);
