@@ -26,6 +26,7 @@ Action declare_export(CLI::App& command);
 
 // These run `program`: the words after `--`.
 Action declare_ab(CLI::App& command, const Strings& program);
+Action declare_watch(CLI::App& command, const Strings& program);
 Action declare_sweep(CLI::App& command, const Strings& program);
 Action declare_profile(CLI::App& command, const Strings& program);
 

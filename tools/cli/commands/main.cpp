@@ -20,7 +20,8 @@ int main(int argc, char** argv) try {
   app.require_subcommand(0, 1);
 
   // Another program's words never pass through CLI11, which would split one like [a,b].
-  const bool runs_program = argc > 1 && cli::is_one_of(argv[1], {"ab", "sweep", "profile"});
+  const bool runs_program =
+      argc > 1 && cli::is_one_of(argv[1], {"ab", "sweep", "profile", "watch"});
   char** const end = argv + argc;
   char** const dashes = runs_program ? std::find(argv, end, std::string_view("--")) : end;
   const cli::Strings program(dashes == end ? end : dashes + 1, end);
@@ -30,6 +31,7 @@ int main(int argc, char** argv) try {
   actions["compare"] = cli::declare_compare(*app.add_subcommand("compare"));
   actions["ab"] = cli::declare_ab(*app.add_subcommand("ab"), program);
   actions["history"] = cli::declare_history(*app.add_subcommand("history"));
+  actions["watch"] = cli::declare_watch(*app.add_subcommand("watch"), program);
   actions["tipc"] = cli::declare_tipc(*app.add_subcommand("tipc"));
   actions["sweep"] = cli::declare_sweep(*app.add_subcommand("sweep"), program);
   actions["profile"] = cli::declare_profile(*app.add_subcommand("profile"), program);
@@ -42,7 +44,7 @@ int main(int argc, char** argv) try {
   } catch (const CLI::ParseError& error) {
     throw cli::BadInput(std::string(error.what()) + ". See --help");
   }
-  if (runs_program && program.empty())
+  if (runs_program && program.empty() && (dashes != end || !app.got_subcommand("watch")))
     throw cli::BadInput("give the program after --, as in: -- ./train");
   if (!app.get_subcommands().empty())
     return actions.at(app.get_subcommands().front()->get_name())();

@@ -82,11 +82,6 @@ int spawn(pid_t& child, const Invocation& invocation, const std::string& output)
   return error;
 }
 
-Ending ending_of(int status) {
-  return WIFSIGNALED(status) ? Ending{128 + WTERMSIG(status), WTERMSIG(status)}
-                             : Ending{WEXITSTATUS(status)};
-}
-
 void nap() { std::this_thread::sleep_for(std::chrono::milliseconds(20)); }
 
 /// Empty if `give_up` became true first.
@@ -180,6 +175,11 @@ std::string Invocation::shell_line() const {
   return detail::joined(line, " ");
 }
 
+Ending ending_of(int status) {
+  return WIFSIGNALED(status) ? Ending{128 + WTERMSIG(status), WTERMSIG(status)}
+                             : Ending{WEXITSTATUS(status)};
+}
+
 void catch_interrupts() {
   std::signal(SIGCHLD, SIG_DFL);  // If it were ignored, there would be no exit code to wait for.
   const auto note = [](int signal) { caught_signal = signal; };
@@ -241,9 +241,14 @@ Ending run_detached(const Invocation& invocation, const std::string& output,
   }
 }
 
-Ending run_attached(const Invocation& invocation) {
+pid_t start_attached(const Invocation& invocation) {
   pid_t child = 0;
   if (const int error = spawn(child, invocation, "")) refuse_to_run(invocation.words[0], error);
+  return child;
+}
+
+Ending run_attached(const Invocation& invocation) {
+  const pid_t child = start_attached(invocation);
   if (const auto ending = wait_for(child, [] { return interrupt() != 0 && interrupt() != SIGINT; }))
     return *ending;
   ::kill(child, interrupt());

@@ -25,6 +25,9 @@ struct Ending {
   bool timed_out = false;
 };
 
+/// From the status that `waitpid` gives.
+Ending ending_of(int status);
+
 /// From here on Ctrl-C, SIGTERM and SIGHUP are noted instead of ending this process.
 void catch_interrupts();
 /// The signal that came, or 0.
@@ -59,7 +62,9 @@ class KeptProgram {
 Ending run_detached(const Invocation& invocation, const std::string& output,
                     double timeout_seconds);
 
-/// It shares the terminal, and so gets Ctrl-C by itself.
+/// It shares the terminal, and so gets Ctrl-C by itself. Throws if it cannot be started.
+pid_t start_attached(const Invocation& invocation);
+/// The same, until it ends.
 Ending run_attached(const Invocation& invocation);
 
 }  // namespace stepmeter::cli

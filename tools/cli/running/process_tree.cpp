@@ -13,6 +13,7 @@
 #include <string>
 #include <utility>
 
+#include "reading/processes.hpp"
 #include "stepmeter/format/text.hpp"
 #include "stepmeter/system/cgroup.hpp"
 
@@ -52,13 +53,10 @@ void stand_apart() {
 
 std::vector<pid_t> descendants_of(pid_t root) {
   std::map<std::int64_t, std::vector<pid_t>> children;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry("/proc", error), end; entry != end;
-       entry.increment(error)) {
-    const auto process = detail::parse_integer(entry->path().filename().string());
-    if (!process) continue;
-    if (const auto parent = parent_in_stat(detail::read_start(entry->path() / "stat")))
-      children[*parent].push_back(static_cast<pid_t>(*process));
+  for (const std::int64_t process : all_processes()) {
+    if (const auto parent =
+            parent_in_stat(detail::read_start(fmt::format("/proc/{}/stat", process))))
+      children[*parent].push_back(static_cast<pid_t>(process));
   }
   std::vector<pid_t> found = std::move(children[root]);
   for (std::size_t at = 0; at < found.size(); ++at) {

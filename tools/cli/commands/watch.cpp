@@ -1,0 +1,203 @@
+// stepmeter watch: shows running jobs, and says where one hangs.
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <filesystem>
+#include <set>
+#include <thread>
+
+#include "commands/command.hpp"
+#include "commands/watch_output.hpp"
+#include "reading/lookout.hpp"
+#include "running/watched_program.hpp"
+#include "stepmeter/api/manual_clock.hpp"
+#include "views/alarms.hpp"
+#include "views/scope_trace.hpp"
+
+namespace stepmeter::cli {
+namespace {
+
+struct WatchFlags {
+  Strings logs;
+  double hang_after_seconds = 60;
+  double every_seconds = 30;
+  std::string trace;
+  bool once = false;
+  bool json = false;
+  bool stop_on_hang = false;
+};
+
+double steady_seconds() { return to_seconds(detail::steady_ns()); }
+
+bool any_job_is(const Look& look, MeterState state) {
+  return std::any_of(look.jobs.begin(), look.jobs.end(),
+                     [&](const LiveJob& job) { return job.state() == state; });
+}
+
+/// Owns the state of one `watch`.
+class Watcher {
+ public:
+  Watcher(const WatchFlags& flags, const Strings& program)
+      : flags_(flags),
+        lookout_(flags.logs),
+        output_(!program.empty(), flags.json, flags.every_seconds) {
+    if (!flags.trace.empty()) trace_.emplace(flags.trace, flags.logs);
+    if (!program.empty()) program_.emplace(Invocation{program, {}});
+  }
+
+  int look_once() {
+    look();
+    output_.show_last(look_, notes_, true);
+    if (trace_) write_trace();
+    return any_job_is(look_, MeterState::hung) || any_job_is(look_, MeterState::dead)
+               ? exit_unusable
+               : exit_fine;
+  }
+
+  int keep_looking() {
+    if (!program_) catch_interrupts();
+    while (true) {
+      const std::optional<Ending> ending = program_ ? program_->ending() : std::nullopt;
+      look_and_record();
+      const auto is_hung = [](const LiveJob& job) { return job.is_hung; };
+      const bool must_stop = flags_.stop_on_hang && !ending &&
+                             std::any_of(look_.jobs.begin(), look_.jobs.end(), is_hung);
+      if (ending || must_stop || interrupt() != 0) output_.show_last(look_, notes_, false);
+      if (ending) return ending->code;
+      if (must_stop) return stop_program();
+      if (interrupt() != 0) return 128 + interrupt();
+      output_.show(look_, notes_);
+      if (output_.is_closed() && !program_) return exit_fine;
+      nap();
+    }
+  }
+
+ private:
+  void look() {
+    const double now = steady_seconds();
+    for (const LiveMeter* meter : std::exchange(look_, {}).superseded) lookout_.forget(*meter);
+    const bool searches = now >= search_at_;
+    if (searches && program_) problems_ = lookout_.find_pages(program_->processes());
+    if (searches && !program_ && flags_.logs.empty())
+      problems_ = lookout_.find_pages(all_processes());
+    // On a host with very many open files, the search must not take much of a CPU.
+    if (searches) search_at_ = now + std::max(program_ ? 0.1 : 1.0, 50 * (steady_seconds() - now));
+    const LiveMeters meters = lookout_.look(steady_seconds(), searches);
+    look_ = judge_meters(meters, steady_seconds(), flags_.hang_after_seconds);
+    notes_ = problems_;
+    if (meters.empty() && notes_.empty() && !program_) {
+      notes_.emplace_back(flags_.logs.empty() ? "No meter of yours is running on this host"
+                                              : "No JSON record has been found. Set STEPMETER_LOG "
+                                                "for the trainer, and watch that file");
+    }
+  }
+
+  /// A fault of the watcher's own must not end the program.
+  void look_and_record() try {
+    look();
+    std::set<std::string> troubled;
+    for (const LiveJob& job : look_.jobs) {
+      if (job.is_in_trouble()) troubled.insert(job.ranks[0]->run.run);
+    }
+    const bool is_news =
+        !std::includes(troubled_.begin(), troubled_.end(), troubled.begin(), troubled.end());
+    troubled_ = std::move(troubled);
+    if (is_news && trace_) write_trace();
+  } catch (const std::exception& error) {
+    if (std::exchange(last_error_, error.what()) != error.what()) say(error.what());
+  }
+
+  void write_trace() const {
+    const std::string trace =
+        scope_trace(look_, [&](const LiveMeter& meter) { return lookout_.latest_scopes(meter); });
+    if (trace.empty())
+      return say("no trace is written: that needs the live page of a meter on this host");
+    trace_->write(trace);
+  }
+
+  int stop_program() {
+    say("ending the program, as it is hung");
+    if (!program_->stop()) say("some of its processes cannot be killed. Stop them yourself");
+    return exit_unusable;
+  }
+
+  /// Looks often where that is cheap, so that it sees which rank died first.
+  void nap() {
+    constexpr double overslept_seconds = 2;
+    std::size_t meters = 0;
+    for (const LiveJob& job : look_.jobs) meters += job.ranks.size();
+    const double before = steady_seconds();
+    std::this_thread::sleep_for(
+        std::chrono::milliseconds(std::clamp<std::size_t>(meters, 100, 700)));
+    if (steady_seconds() - before > overslept_seconds) lookout_.wake(steady_seconds());
+  }
+
+  const WatchFlags& flags_;
+  Lookout lookout_;
+  WatchOutput output_;
+  std::optional<Output> trace_;
+  std::optional<WatchedProgram> program_;
+  Look look_;
+  Strings problems_;
+  Strings notes_;
+  std::set<std::string> troubled_;
+  std::string last_error_;
+  double search_at_ = 0;
+};
+
+int run_watch(const WatchFlags& flags, const Strings& program) {
+  if (flags.once && !program.empty())
+    throw BadInput("--once cannot wait for a program. Leave out one of them");
+  if (flags.stop_on_hang && program.empty())
+    throw BadInput(
+        "--stop-on-hang ends only a program that it started, as in: stepmeter watch --stop-on-hang "
+        "-- ./train");
+  for (const std::string& path : flags.logs) {
+    std::error_code absent;
+    const auto status = std::filesystem::status(path, absent);
+    if (path == "-" || std::filesystem::is_other(status))
+      throw BadInput(
+          fmt::format("'{}' is no file or folder. Write the log to a file, and watch that", path));
+    if (flags.once && !std::filesystem::exists(status))
+      throw BadInput(fmt::format("cannot open '{}': {}", path, absent.message()));
+  }
+  Watcher watcher(flags, program);
+  return flags.once ? watcher.look_once() : watcher.keep_looking();
+}
+
+}  // namespace
+
+Action declare_watch(CLI::App& command, const Strings& program) {
+  const auto flags = std::make_shared<WatchFlags>();
+  const auto seconds = CLI::Range(0.001, 1e9).description("");
+  command.description("Show running jobs, and say where one hangs");
+  command.footer(
+      "Examples:\n  stepmeter watch\n  stepmeter watch logs/\n  stepmeter watch --stop-on-hang "
+      "--trace hang.json -- mpirun -np 4 ./train");
+  command
+      .add_option("LOG", flags->logs, "JSON logs or folders to follow [every meter on this host]")
+      ->type_name("");
+  command
+      .add_option("--hang-after", flags->hang_after_seconds,
+                  "The silence after which a job is hung, unless its steps or pauses are long [60]")
+      ->check(seconds)
+      ->type_name("SECONDS");
+  command.add_flag("--once", flags->once, "Print one look, and exit 4 if a meter is hung or dead");
+  command.add_flag("--json", flags->json, "Print JSON, one line for each look");
+  command.add_flag("--stop-on-hang", flags->stop_on_hang,
+                   "End the program after -- and all that it started, and exit 4");
+  command
+      .add_option("--trace", flags->trace,
+                  "Write the latest scopes of all ranks for Perfetto: with --once now, else at a "
+                  "hang or death")
+      ->type_name("FILE");
+  command
+      .add_option("--every", flags->every_seconds,
+                  "Without a terminal, the time between two lines on a job [30]")
+      ->check(seconds)
+      ->type_name("SECONDS");
+  return [flags, program] { return run_watch(*flags, program); };
+}
+
+}  // namespace stepmeter::cli

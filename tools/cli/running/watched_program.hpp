@@ -1,0 +1,32 @@
+// Runs a program as if no watcher stood in between.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "running/child.hpp"
+
+namespace stepmeter::cli {
+
+/// The program shares this process's streams, gets the signals that are sent to it, and goes on if
+/// it dies. There can be only one at a time.
+class WatchedProgram {
+ public:
+  /// Throws if it cannot be started.
+  explicit WatchedProgram(const Invocation& invocation);
+
+  /// Empty while it runs.
+  std::optional<Ending> ending();
+  /// It and all that it has started.
+  [[nodiscard]] std::vector<std::int64_t> processes() const;
+  /// Ends all those. Returns false if some cannot be killed.
+  bool stop();
+
+ private:
+  std::vector<pid_t> inherited_;  ///< From a shell that ran this process with `exec`.
+  pid_t child_ = 0;
+  std::optional<Ending> ending_;
+};
+
+}  // namespace stepmeter::cli
