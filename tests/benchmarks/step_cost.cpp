@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <csignal>
 #include <cstdio>
 #include <filesystem>
 #include <fstream>
@@ -147,6 +148,15 @@ int main() {
   c_options.use_environment = 0;
   stepmeter_meter* from_c = stepmeter_open(&c_options);
 
+  // The command reads the meters' live pages all the while.
+  const std::string watch =
+      std::filesystem::read_symlink("/proc/self/exe").replace_filename("stepmeter");
+  const pid_t watcher = fork();
+  if (watcher == 0) {
+    dup2(::open("/dev/null", O_WRONLY), STDOUT_FILENO);
+    _exit(execl(watch.c_str(), "stepmeter", "watch", nullptr));
+  }
+
   std::uint64_t sum = 0;
   std::vector<Case> cases {
     timed("the floor",
@@ -188,6 +198,11 @@ int main() {
           each.ns,
           std::chrono::duration<double, std::nano>(Steady::now() - start).count() / each.count);
     }
+  }
+  if (waitpid(watcher, nullptr, WNOHANG) == 0) {
+    kill(watcher, SIGKILL);
+  } else {
+    std::puts("the command has not been built, so no watcher was reading");
   }
   std::printf("the floor, two cycle-counter reads, is %.1f ns\n", cases[0].ns);
   met &= report(cases[1], cases[0], 1.5);

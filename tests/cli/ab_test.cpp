@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "analysis/hidden_time.hpp"
+#include "support/background.hpp"
 #include "support/command.hpp"
 
 using namespace test;
@@ -39,12 +40,6 @@ struct Ab {
 bool is_alive(const std::string& pid) {
   return kill(std::stoi(pid), 0) == 0 &&
          occurrences(read_file("/proc/" + pid + "/stat"), ") Z") == 0;
-}
-
-template <class Test>
-bool comes_true(Test test) {
-  for (int look = 0; look < 3000 && !test(); ++look) std::this_thread::sleep_for(10ms);
-  return test();
 }
 
 }  // namespace

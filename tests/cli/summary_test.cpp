@@ -121,12 +121,12 @@ TEST_CASE("the export for github-action-benchmark has one entry for each name") 
 }
 
 TEST_CASE("every command's help has an example, and bad usage exits 2") {
-  for (const char* name :
-       {"summary", "compare", "tipc", "export", "sweep", "profile", "report", "ab", "history"}) {
+  for (const char* name : {"summary", "compare", "tipc", "export", "sweep", "profile", "report",
+                           "ab", "history", "watch"}) {
     const Outcome help = command({name, "--help"});
     CHECK(help.code == 0);
     CHECK_HAS(help.out, std::string("  stepmeter ") + name);
-    CHECK(command({name}).code == 2);
+    CHECK(command({name, "--"}).code == 2);
   }
   CHECK(command({}).code == 2);
   CHECK_HAS(refusal({"sumary"}), "sumary");

@@ -1,0 +1,224 @@
+// `stepmeter watch` on logs, around a program, and in a terminal.
+#include <filesystem>
+#include <fstream>
+
+#include "support/background.hpp"
+#include "support/made_up_jobs.hpp"
+
+using namespace test;
+
+namespace {
+
+/// Of a run on another host, which has not finished.
+std::string unfinished(const std::string& log) {
+  return replaced(without_last_line(log), R"("host":")", R"("host":"other-)");
+}
+
+Outcome watch_mpi_job(const Strings& flags) {
+  Strings words{"watch",
+                "--hang-after",
+                "0.5",
+                "--stop-on-hang",
+                "--",
+                "mpirun",
+                "--allow-run-as-root",
+                "--oversubscribe",
+                "--mca",
+                "btl",
+                "self,vader",
+                "--mca",
+                "oob_tcp_if_include",
+                "lo",
+                "-np",
+                "4",
+                program("faulty_job")};
+  words.insert(words.end(), flags.begin(), flags.end());
+  return command(words,
+                 {{"ASAN_OPTIONS", "detect_leaks=0"}, {"OMPI_MCA_mpi_yield_when_idle", "1"}});
+}
+
+/// A terminal of 60 columns and 12 lines, with a server of its own.
+class Tmux {
+ public:
+  explicit Tmux(const std::string& script) {
+    tell({"-f", "/dev/null", "new-session", "-d", "-x", "60", "-y", "12", script + "; sleep 100"});
+  }
+  Tmux(const Tmux&) = delete;
+  Tmux& operator=(const Tmux&) = delete;
+  ~Tmux() { tell({"kill-server"}); }
+
+  std::string tell(Strings words) const {  // NOLINT(modernize-use-nodiscard)
+    words.insert(words.begin(), {"tmux", "-u", "-S", folder_ / "socket"});
+    return run(words).out;
+  }
+
+  /// The screen with its colour codes, once it holds `part`.
+  [[nodiscard]] std::string with(const std::string& part) const {
+    std::string screen;
+    comes_true([&] { return occurrences(screen = tell({"capture-pane", "-p", "-e"}), part) > 0; });
+    CHECK_HAS(screen, part);
+    return screen;
+  }
+
+ private:
+  Folder folder_;
+};
+
+}  // namespace
+
+TEST_CASE("logs alone tell which rank's records stopped, and a later attempt ends the alarm") {
+  const Folder folder;
+  MadeUpRun job;
+  job.world_size = 4;
+  job.start_seconds = -86'400;
+  Strings logs = job.rank_logs([](MadeUpRun& run) { run.steps = run.rank == 2 ? 100 : 110; });
+  for (std::string& log : logs) log = unfinished(log);
+  const std::string path = write_logs(folder, "logs", logs);
+  litter(folder, "logs");
+  const Outcome outcome = command({"watch", path, "--once"});
+  CHECK(outcome.code == 4);
+  CHECK_HAS(outcome.out, "rank 2 stopped writing records after step 100");
+  CHECK_HAS(outcome.out, "12800 samples/s");
+
+  job.start_seconds = 0;
+  write_logs(folder, "logs/again", job.rank_logs());
+  const Json meters = json_from({"watch", path, "--once"}).at("meters");
+  CHECK(meters.size() == 4);
+  for (const Json& meter : meters) CHECK(meter.at("state") == "finished");
+}
+
+TEST_CASE("a long log is not parsed whole, and still gives its last step and its longest pause") {
+  const Folder folder;
+  {
+    Logger rig(folder / "log");
+    rig.open();
+    rig.steps(1000, 1, 1us);
+    {
+      const auto pause = rig.meter.pause("checkpoint");
+      rig.wait(1000s);
+    }
+    rig.steps(9000, 1, 1us);
+  }
+  const auto hours_ago = [&](int hours) {
+    const std::string log = unfinished(read_file(folder / "log"));
+    const std::string path = folder.write("old", log + std::string(200'000, '\n'));
+    std::filesystem::last_write_time(path,
+                                     std::filesystem::file_time_type::clock::now() - hours * 1h);
+    return Json::parse(command({"watch", path, "--once", "--json"}).out).at("meters").at(0);
+  };
+  CHECK(hours_ago(1).at("step") == 10'000);
+  CHECK(hours_ago(1).at("state") == "running");
+  CHECK(hours_ago(2).at("state") == "hung");
+}
+
+TEST_CASE("a log is followed as it appears, grows, is renamed and is truncated") {
+  const Folder folder;
+  std::string path = folder / "logs/run.jsonl";
+  std::string given = path;
+  SUBCASE("by its name") {}
+  SUBCASE("in its folder") { given = folder / "logs"; }
+  Background watcher(
+      {program("stepmeter"), "watch", given, "--every", "0.01", "--hang-after", "1e9"});
+  REQUIRE(watcher.prints("No JSON record"));
+  const Strings lines = lines_of(replaced(MadeUpRun().log(), R"("host":")", R"("host":"other-)"));
+  const auto append = [&](const std::string& text) { std::ofstream(path, std::ios::app) << text; };
+
+  folder.write("logs/run.jsonl", lines[0] + "\r\n" + lines[1] + "\r\n" + lines[2].substr(0, 100));
+  CHECK(watcher.prints("train: running, step 10,"));
+  append(lines[2].substr(100) + '\n');
+  CHECK(watcher.prints("train: running, step 20, 3200 samples/s"));
+  std::filesystem::rename(path, path + ".1");
+  path += ".1";
+  append(lines[3] + '\n');
+  CHECK(watcher.prints("step 30,"));
+  folder.write("logs/run.jsonl.1", lines[4] + '\n');
+  CHECK(watcher.prints("step 40,"));
+  folder.write("logs/run.jsonl", lines[11] + '\n' + lines[12] + '\n');
+  CHECK(watcher.prints("train: finished, step 110,"));
+  CHECK(watcher.end(SIGINT) == 130);
+  CHECK_LACKS(watcher.output(), "stepmeter:");
+  CHECK_LACKS(watcher.output(), "\x1b");
+}
+
+TEST_CASE("around a program, its output, exit code and signals are its own") {
+  const Outcome outcome = command({"watch", "--", "sh", "-c", "echo log=$STEPMETER_LOG; exit 7"});
+  CHECK(outcome.code == 7);
+  CHECK(outcome.out == "log=\n");
+  CHECK(outcome.err.empty());
+  CHECK_HAS(refusal({"watch", "--", "no-such-program"}), "cannot run");
+  CHECK_HAS(refusal({"watch", "--stop-on-hang"}), "--");
+
+  const Folder folder;
+  const Strings words{
+      program("stepmeter"),
+      "watch",
+      "--",
+      "sh",
+      "-c",
+      R"(trap 'exit 9' TERM; sleep 0.2; echo ready; until [ -e "$0" ]; do sleep 0.05; done; echo done)",
+      folder / "go"};
+  Background asked_to_end(words);
+  REQUIRE(asked_to_end.prints("ready"));
+  CHECK(asked_to_end.end(SIGTERM) == 9);
+  Background killed(words);
+  REQUIRE(killed.prints("ready"));
+  killed.end(SIGKILL);
+  folder.write("go", "");
+  CHECK(killed.prints("done"));
+}
+
+TEST_CASE("each fault of a real MPI job is named by rank, step and scope") {
+  if (missing(!program("faulty_job").empty(), "Open MPI")) return;
+  for (const auto& [fault, sentence] : Variables{
+           {"read", "rank 2 has been in `reader` of step 57"},
+           {"phase", "rank 2 has been in the phase `forward` of step 57"},
+           {"skip", "rank 2 has been in the transfer `loss` of step 57"},
+           {"stop",
+            "rank 2 is stopped, by a signal or a debugger, in the phase `forward` of step 57"},
+           {"kill", "train is dead: rank 2 died in the phase `forward` of step 57"}}) {
+    const Outcome outcome = watch_mpi_job({"--fault", fault, "--rank", "2", "--step", "57"});
+    const std::string expected = sentence;
+    CHECK_HAS(outcome.err, expected);
+    CHECK_LACKS(outcome.err, "eval is");
+    const bool launcher_was_first = fault == "kill" && outcome.code == 137;
+    CHECK((outcome.code == 4 || launcher_was_first));
+  }
+}
+
+TEST_CASE("a slow first step, uneven checkpoints, a server and an idle meter raise no alarm") {
+  if (missing(!program("faulty_job").empty(), "Open MPI")) return;
+  const Outcome outcome = watch_mpi_job({"--server", "1", "--long-ms", "1200", "--steps", "70"});
+  CHECK(outcome.code == 0);
+  CHECK_HAS(outcome.err, "train (4 ranks): finished, step 70/70");
+  CHECK_LACKS(outcome.err, "hung");
+}
+
+TEST_CASE("in a terminal the view is redrawn, fits the width, and honours NO_COLOR") {
+  if (missing(!on_path("tmux").empty(), "tmux")) return;
+  const Folder folder;
+  Logger rig(folder / "log");
+  rig.options.name = "模型" + std::string(60, 'x');
+  rig.open();
+  rig.steps(10, 32, 100ms);
+  const std::string watch = program("stepmeter") + " watch " + folder / "log";
+  const Tmux coloured("env -u NO_COLOR " + watch);
+  const Tmux plain("NO_COLOR=1 " + watch);
+  CHECK_HAS(coloured.with("running"), "\x1b[1m");
+  CHECK_LACKS(plain.with("running  11"), "\x1b");
+  rig.steps(10, 32, 100ms);
+  const std::string screen = plain.with("running  21");
+  CHECK(occurrences(screen, "running") == 1);
+  CHECK(lines_of(screen).at(2).empty());
+  plain.tell({"resize-window", "-x", "120"});
+  CHECK_HAS(plain.with("320.0 samples/s"), "reader");
+}
+
+TEST_CASE("in a terminal a program's lines scroll above the view") {
+  if (missing(!on_path("tmux").empty(), "tmux")) return;
+  const Tmux terminal(program("stepmeter") + " watch -- sh -c 'STEPMETER_TEXT=off " +
+                      program("made_up_trainer") + " --fault hang & sleep 1; seq 100; wait'");
+  const Strings lines = lines_of(terminal.with("100\n"));
+  CHECK(lines.at(6) == "99");
+  CHECK_HAS(terminal.with("running"), "train");
+  terminal.tell({"send-keys", "C-\\"});
+}
