@@ -89,6 +89,7 @@ TEST_CASE_FIXTURE(Ranks, "a second meter keeps its process alive, and is not bla
   eval.run.name = "eval";
   eval.run.world_size = 1;
   eval.active_at = 1000;
+  eval.longest_seconds = 1800;
   meters.push_back(eval);
   CHECK(alarms_at(1010).empty());
   meters.back().active_at = -1000;

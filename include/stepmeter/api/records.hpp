@@ -147,7 +147,7 @@ struct Interval : Figures {
       {};  ///< Until `total_steps`, at the pace since warm-up.
   std::optional<std::int64_t> slowest_step = {};
   std::optional<std::int64_t> slowest_ns = {};
-  std::vector<SlowStep> slow_steps = {};  ///< Those of its steps that are among the run's so far.
+  std::vector<SlowStep> slow_steps = {};  ///< That step, if it is among the run's so far.
 };
 
 /// Seconds.

@@ -53,9 +53,10 @@ STEPMETER_COLD inline std::optional<Finding> workload_too_small(const DeviceTime
 }
 
 /// Of the transfer that loses most to latency. Bigger blocks need several messages to merge.
-STEPMETER_COLD inline std::optional<Finding> small_transfers(const Summary& summary) {
+STEPMETER_COLD inline std::optional<Finding> small_transfers(const Summary& summary,
+                                                             double excused_seconds) {
   std::optional<Finding> worst;
-  double most_lost = 0.05 * to_seconds(summary.batch_ns);
+  double most_lost = (std::max)(0.05 * to_seconds(summary.batch_ns), excused_seconds);
   for (const auto& [name, transfer] : summary.transfers) {
     const double seconds = to_seconds(transfer.ns);
     const double lost =

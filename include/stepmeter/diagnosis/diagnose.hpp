@@ -47,15 +47,15 @@ STEPMETER_COLD inline void add_finding(Summary& summary, const RunOptions& optio
 STEPMETER_COLD inline void check_pace(Findings& findings, const Run& run, const Course& course,
                                       const Summary& summary) {
   const Paces& paces = course.paces.points();
-  const auto warming = warmup_too_short(run.options, summary, paces);
+  const auto warming = warmup_too_short(run, summary, paces);
   const bool stalls_are_early = warming && summary.slowest_step <= paces[paces.size() / 2].step;
-  const auto stalled = stalls_are_early ? std::nullopt : stalls(summary);
+  const auto stalled = stalls_are_early ? std::nullopt : stalls(run, summary);
   const bool reads_stall = stalled && stall_cause(summary).part.kind == SlowPart::Kind::reader;
   const auto after_window = slow_after_window(run, summary, course);
   for (const std::optional<Finding>& finding :
        {reader_bound(run, summary, reads_stall ? stalled_steps(summary).lost_seconds : 0), warming,
         stalled ? stalled : slow_after_pause(run, summary, course.pause_effect),
-        after_window ? after_window : slowing_down(summary, paces)}) {
+        after_window ? after_window : slowing_down(run, summary, paces)}) {
     if (finding) findings.push_back(*finding);
   }
 }
@@ -76,7 +76,7 @@ STEPMETER_COLD inline void diagnose(const Run& run, const Course& course, Summar
     add(workload_too_small(*summary.device));
     add(no_overlap(*summary.device));
   }
-  add(small_transfers(summary));
+  add(small_transfers(summary, excused_seconds(run, summary, run.world_size > 1)));
   if (course.is_logged) add(logs_too_often(run.options, summary));
   check_build(findings, run.context);
   for (Finding& finding : findings) add_finding(summary, run.options, std::move(finding));

@@ -14,15 +14,23 @@
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
-/// The seconds that a run must lose for a finding. Less is a scheduler's hiccup, or is explained by
-/// the time that it waited for a CPU. In a long run a neighbour's slowdown is worth a finding too.
-STEPMETER_COLD inline double least_loss(const Summary& summary) noexcept {
-  constexpr double hiccup_seconds = 0.05;
-  constexpr double most_excused_seconds = 5;
-  if (!summary.resources) return hiccup_seconds;
+/// The seconds of loss that a neighbour explains. Where ranks wait for each other, one rank's wait
+/// for a CPU holds up all. In a long run a neighbour's slowdown is worth a finding too.
+STEPMETER_COLD inline double excused_seconds(const Run& run, const Summary& summary,
+                                             bool waits_for_ranks) {
+  constexpr double most_seconds = 5;
+  if (!summary.resources || run.context.clock == "manual") return 0;
   const double waited = to_seconds(summary.resources->cpu_wait_ns.value_or(0)) +
                         to_seconds(summary.resources->throttled_ns.value_or(0));
-  return hiccup_seconds + (std::min)(waited, most_excused_seconds);
+  return (std::min)(waited * (waits_for_ranks ? 5 : 1), most_seconds);
+}
+
+/// Less lost time than this is no more than a scheduler's hiccup.
+constexpr double hiccup_seconds = 0.05;
+
+/// The seconds that a run must lose for a finding.
+STEPMETER_COLD inline double least_loss(const Run& run, const Summary& summary) {
+  return hiccup_seconds + excused_seconds(run, summary, run.world_size > 1);
 }
 
 STEPMETER_COLD inline std::string unit_or_samples(const Run& run) {
@@ -137,7 +145,7 @@ STEPMETER_COLD inline std::string stall_advice(const StallCause& cause) {
   return fmt::format("The time went to {}{}. {}", cause.part.text(), when, remedy);
 }
 
-STEPMETER_COLD inline std::optional<Finding> stalls(const Summary& summary) {
+STEPMETER_COLD inline std::optional<Finding> stalls(const Run& run, const Summary& summary) {
   constexpr double longest_hiccup_seconds = 0.25;
   const StalledSteps stalled = stalled_steps(summary);
   const auto share = ratio(stalled.lost_seconds, to_seconds(summary.batch_ns));
@@ -145,7 +153,7 @@ STEPMETER_COLD inline std::optional<Finding> stalls(const Summary& summary) {
   const bool are_long =
       stalled.lost_seconds > longest_hiccup_seconds * static_cast<double>(stalled.count);
   if (stalled.count > summary.steps / (by_step ? 10 : 5) || share < 0.15 ||
-      (!are_long && stalled.lost_seconds < least_loss(summary))) {
+      (!are_long && stalled.lost_seconds < least_loss(run, summary))) {
     return std::nullopt;
   }
   return Finding{"stalls",

@@ -66,7 +66,8 @@ STEPMETER_COLD inline std::optional<Finding> straggler(const std::vector<RankVie
   const Outlier& worst = reading ? by_reads : by_own;
   const RankView& rank = ranks[worst.index];
   if (worst.excess() < (reading ? 0.1 : 0.2) * rank.summary->batch_cost.value_or(0) ||
-      worst.excess() * static_cast<double>(rank.summary->steps) < least_loss(*rank.summary)) {
+      worst.excess() * static_cast<double>(rank.summary->steps) <
+          hiccup_seconds + excused_seconds(*rank.run, *rank.summary, false)) {
     return std::nullopt;
   }
   const std::string& host = rank.run->context.host;
@@ -81,12 +82,11 @@ STEPMETER_COLD inline std::optional<Finding> straggler(const std::vector<RankVie
 
 /// Each rank is sometimes late and mostly waits, so their means are alike.
 STEPMETER_COLD inline std::optional<Finding> ranks_wait(const std::vector<RankView>& ranks) {
-  double least_seconds = 0;  // Every rank must have waited for so long.
+  constexpr double longest_time_slice = 0.03;
+  double paused = 0;  // The others wait for a pause too.
   for (const RankView& rank : ranks) {
     if (!rank.summary->balance) return std::nullopt;
-    least_seconds =
-        (std::max)(least_seconds, least_loss(*rank.summary) +
-                                      to_seconds(rank.summary->paused_amid_steps_ns.value_or(0)));
+    paused = (std::max)(paused, to_seconds(rank.summary->paused_amid_steps_ns.value_or(0)));
   }
   double step = 0;
   double unhindered = 0;
@@ -96,7 +96,9 @@ STEPMETER_COLD inline std::optional<Finding> ranks_wait(const std::vector<RankVi
     const auto steps = static_cast<double>(balance.steps);
     const double transfer = to_seconds(balance.least_transfer_ns);
     const double waited = to_seconds(balance.transfer_ns) - steps * transfer;
-    if (steps < 8 || waited < least_seconds + 0.2 * to_seconds(rank.summary->batch_ns))
+    const double excused =
+        waited < steps * longest_time_slice ? least_loss(*rank.run, *rank.summary) : 0;
+    if (steps < 8 || waited < paused + excused + 0.2 * to_seconds(rank.summary->batch_ns))
       return std::nullopt;
     const double usual = balance.own_quantiles.p50.value_or(0);
     uneven += balance.own_quantiles.p99 > usual + waited / steps / 2 ? 1U : 0U;

@@ -61,9 +61,10 @@ STEPMETER_COLD inline double rate_drop(const Paces& paces, std::size_t earlier, 
   return least;
 }
 
-STEPMETER_COLD inline std::optional<Finding> warmup_too_short(const RunOptions& options,
+STEPMETER_COLD inline std::optional<Finding> warmup_too_short(const Run& run,
                                                               const Summary& summary,
                                                               const Paces& paces) {
+  const RunOptions& options = run.options;
   if (paces.size() < 3 || summary.steps == 0) return std::nullopt;
   const double usual = Costs(paces, paces.size() / 2, paces.size(), 0).quartile(2);
   if (usual <= 0 || paces[0].cost() < 1.5 * usual) return std::nullopt;
@@ -72,7 +73,8 @@ STEPMETER_COLD inline std::optional<Finding> warmup_too_short(const RunOptions& 
   for (; count < paces.size() && paces[count].cost() > 1.2 * usual; ++count)
     early.merge(paces[count]);
   const double lost = early.seconds - early.work[0] * usual;
-  if (count > paces.size() / 2 || lost < least_loss(summary) || lost < 0.03 * total_seconds(paces))
+  if (count > paces.size() / 2 || lost < least_loss(run, summary) ||
+      lost < 0.03 * total_seconds(paces))
     return std::nullopt;
   // A lone slow step that is not the very first is a stall.
   const std::int64_t taken = summary.slowest_step.value_or(0) - options.first_step;
@@ -89,7 +91,7 @@ STEPMETER_COLD inline std::optional<Finding> warmup_too_short(const RunOptions& 
 }
 
 /// A neighbour can slow all of a short run's end, and may do so without taking its CPU.
-STEPMETER_COLD inline std::optional<Finding> slowing_down(const Summary& summary,
+STEPMETER_COLD inline std::optional<Finding> slowing_down(const Run& run, const Summary& summary,
                                                           const Paces& paces) {
   const std::size_t quarter = paces.size() / 4;
   const double seconds = total_seconds(paces);
@@ -97,7 +99,7 @@ STEPMETER_COLD inline std::optional<Finding> slowing_down(const Summary& summary
   const std::size_t last = paces.size() - quarter;
   const double drop = rate_drop(paces, 0, last, quarter);
   const double lost = drop * Costs(paces, last, paces.size(), 0).seconds;
-  if (drop < (seconds < 10 ? 0.25 : 0.1) || lost < least_loss(summary)) return std::nullopt;
+  if (drop < (seconds < 10 ? 0.25 : 0.1) || lost < least_loss(run, summary)) return std::nullopt;
   return Finding{
       "slowing_down",
       fmt::format("the rate in the last quarter of the run is {} below that in the first. Look for "
@@ -117,7 +119,7 @@ STEPMETER_COLD inline std::optional<Finding> slow_after_pause(const Run& run,
                                                               const PauseEffect& effect) {
   const double lost = effect.after.seconds - effect.after.work[0] * effect.before.cost();
   if (effect.slow_pauses < (lost < 0.5 ? 4 : 2) || 4 * effect.slow_pauses < 3 * effect.pauses ||
-      lost < least_loss(summary) || lost < 0.005 * to_seconds(summary.batch_ns)) {
+      lost < least_loss(run, summary) || lost < 0.005 * to_seconds(summary.batch_ns)) {
     return std::nullopt;
   }
   return Finding{"slow_after_pause",
@@ -140,7 +142,7 @@ STEPMETER_COLD inline std::optional<Finding> slow_after_window(const Run& run,
   const double drop = (std::min)(rate_drop(paces, edge - count, edge, count),
                                  rate_drop(paces, edge - count, paces.size() - count, count));
   const Costs after(paces, edge, paces.size(), 0);
-  if (drop < 0.1 || drop * after.seconds < least_loss(summary)) return std::nullopt;
+  if (drop < 0.1 || drop * after.seconds < least_loss(run, summary)) return std::nullopt;
   return Finding{"slow_after_window",
                  "the rate stays lower after the profiling window: it falls " +
                      rates_text(run, summary, Costs(paces, edge - count, edge, 0).quartile(2),

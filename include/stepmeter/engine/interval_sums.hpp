@@ -50,31 +50,32 @@ struct PhaseSums : Revocable<PhaseTotal> {
 
 using PhaseTable = NameTable<PhaseSums>;
 
+/// What few steps have. The end of such a step clears it.
+struct StepExtras {
+  bool any = false;
+  bool discarded = false;
+  std::optional<double> flops;
+  std::optional<std::int64_t> transfer_ns;
+};
+
 /// What one step has gathered by its end, apart from what it has given a name.
 struct StepWork {
-  /// Field by field: a copy of the whole would wait for its own stores.
-  STEPMETER_HOT void begin(std::int64_t first_samples, bool is_tick, int in_flight) noexcept {
-    samples = first_samples;
-    transfer_ns = -1;
-    flops.reset();
-    exceptions = in_flight;
-    tick = is_tick;
-    discarded = false;
+  StepExtras& with_extras() noexcept {
+    extras.any = true;
+    return extras;
   }
 
   std::int64_t samples = 0;
   std::int64_t reader_ns = 0;
-  std::int64_t transfer_ns = -1;  ///< Below 0 if it had none.
-  std::optional<double> flops;
   int exceptions = 0;  ///< In flight when it began.
   bool tick = false;
-  bool discarded = false;
+  StepExtras extras;
 };
 
 /// Owns the open interval's sums, and the run's names, which outlive each interval.
 struct IntervalSums {
   AverageRecorder batch;  ///< One record for each completed step, counting its samples.
-  AverageRecorder reader;
+  std::int64_t reader_ns = 0;
   std::int64_t sync_ns = 0;
   bool ticked = false;
   std::optional<double> flops;          ///< Of the steps that gave theirs.
@@ -99,7 +100,7 @@ struct IntervalSums {
     interval.samples = batch.count();
     interval.batch_ns = batch.total().count();
     interval.sync_ns = sync_ns;
-    interval.reader_ns = ticked ? std::nullopt : std::optional(reader.total().count());
+    interval.reader_ns = ticked ? std::nullopt : std::optional(reader_ns);
     refill(interval.phases, phases, [](const Revocable<PhaseTotal>& phase) {
       return phase.sum.count > 0 ? std::optional(phase.sum) : std::nullopt;
     });
@@ -118,7 +119,7 @@ struct IntervalSums {
   void reset() noexcept {
     const bool written = batch.records() > 0;
     batch.reset();
-    reader.reset();
+    reader_ns = 0;
     sync_ns = 0;
     ticked = false;
     flops.reset();

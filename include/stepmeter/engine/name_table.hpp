@@ -44,6 +44,19 @@ STEPMETER_HOT inline std::uint64_t hash_name(std::string_view name) noexcept {
   return (hash ^ (hash >> 32U)) * odd;
 }
 
+/// In the same words, which for a short name is far quicker than a call of `memcmp`.
+STEPMETER_HOT inline bool is_same_name(std::string_view left, std::string_view right) noexcept {
+  const std::size_t size = left.size();
+  if (size != right.size()) return false;
+  if (STEPMETER_RARELY(size < 4 || size > 16)) return left == right;
+  if (size >= 8) {
+    return word_at<std::uint64_t>(left, 0) == word_at<std::uint64_t>(right, 0) &&
+           word_at<std::uint64_t>(left, size - 8) == word_at<std::uint64_t>(right, size - 8);
+  }
+  return word_at<std::uint32_t>(left, 0) == word_at<std::uint32_t>(right, 0) &&
+         word_at<std::uint32_t>(left, size - 4) == word_at<std::uint32_t>(right, size - 4);
+}
+
 /// What the index knows of an entry.
 struct Named {
   std::uint64_t salt = 0;  ///< Spreads this entry's children over the slots.
@@ -60,7 +73,7 @@ class NameIndex {
     for (std::size_t at = first_slot(name, parent);; ++at) {
       const Slot& slot = slots_[at & mask_];
       if (STEPMETER_RARELY(slot.entry == nullptr)) return nullptr;
-      if (slot.parent == parent && name == slot.name) return slot.entry;
+      if (slot.parent == parent && is_same_name(name, slot.name)) return slot.entry;
     }
   }
 

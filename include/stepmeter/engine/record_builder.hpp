@@ -43,19 +43,23 @@ class RecordBuilder {
   }
 
   /// `paused_ns` is all pause time so far.
-  STEPMETER_HOT void complete(std::int64_t step, const StepWork& work, std::int64_t batch_ns,
+  STEPMETER_HOT void complete(const StepWork& work, std::int64_t batch_ns,
                               std::int64_t paused_ns) noexcept {
     paused_by_last_step_ns_ = paused_ns;
     sums_.batch.record(std::chrono::nanoseconds(batch_ns), work.samples);
-    sums_.reader.record(std::chrono::nanoseconds(work.reader_ns));
-    if (work.tick) sums_.ticked = true;
-    if (STEPMETER_RARELY(work.flops)) {
-      sums_.flops = sums_.flops.value_or(0) + *work.flops;
+    sums_.reader_ns += work.reader_ns;
+    if (STEPMETER_RARELY(work.tick)) sums_.ticked = true;
+    if (times_each_step_) histogram_.add(batch_ns);
+  }
+
+  /// For the same step, if it has any.
+  void add_extras(const StepWork& work, std::int64_t batch_ns) noexcept {
+    const StepExtras& extras = work.extras;
+    if (extras.flops) {
+      sums_.flops = sums_.flops.value_or(0) + *extras.flops;
       sums_.samples_with_flops += work.samples;
     }
-    if (!times_each_step_) return;
-    if (histogram_.add(batch_ns)) summary_.slowest_step = step;
-    if (STEPMETER_RARELY(work.transfer_ns >= 0)) balance_.add(batch_ns, work.transfer_ns);
+    if (times_each_step_ && extras.transfer_ns) balance_.add(batch_ns, *extras.transfer_ns);
   }
 
   [[nodiscard]] STEPMETER_HOT bool may_be_slow(std::int64_t batch_ns) const noexcept {
@@ -101,12 +105,18 @@ class RecordBuilder {
     if (auto* entry = find_or_add(sums_.metrics, name)) entry->value.add(value);
   }
 
-  /// For a phase or a transfer that has ended.
-  STEPMETER_HOT void add_part(std::int64_t step, const OpenPart& part, std::int64_t ns) noexcept {
+  STEPMETER_HOT static void add_phase_time(std::int64_t step, const OpenPart& part,
+                                           std::int64_t ns) noexcept {
     PhaseTotal& total = part.phase->value.for_step(step);
     ++total.count;
     total.ns += ns;
-    if (STEPMETER_RARELY(part.kind == Range::Kind::transfer)) add_transfer(step, part, ns);
+  }
+
+  /// A transfer is a phase too.
+  void add_transfer(std::int64_t step, const OpenPart& part, std::int64_t ns) noexcept {
+    add_phase_time(step, part, ns);
+    auto* entry = find_or_add(transfers_, part.phase->path);
+    if (entry != nullptr && stage_ == Stage::measured) entry->value.add(step, part.bytes, ns);
   }
 
   /// Null if the name is refused.
@@ -160,7 +170,8 @@ class RecordBuilder {
       derive_rates(summary_, options_);
       summary_.batch_histogram = histogram_.buckets();
       summary_.batch_quantiles = histogram_.quantiles();
-      summary_.slow_steps = slow_steps_.after(-1, sums_.phases);
+      summary_.slow_steps = slow_steps_.slowest_first(sums_.phases);
+      if (!options_.sync && summary_.steps > 0) summary_.slowest_step = summary_.slow_steps[0].step;
       summary_.balance = balance_.total();
       summary_.wall_ns = ledger.elapsed_ns();
       summary_.time_ns = ledger.parts;
@@ -180,12 +191,6 @@ class RecordBuilder {
   [[nodiscard]] const Summary& summary() const noexcept { return summary_; }
 
  private:
-  STEPMETER_RARE void add_transfer(std::int64_t step, const OpenPart& part,
-                                   std::int64_t ns) noexcept {
-    auto* entry = find_or_add(transfers_, part.phase->path);
-    if (entry != nullptr && stage_ == Stage::measured) entry->value.add(step, part.bytes, ns);
-  }
-
   void add_to_summary() {
     if (!add_interval(summary_, interval_)) return;
     summary_.paused_amid_steps_ns = paused_by_last_step_ns_ - paused_in_warmup_ns_;

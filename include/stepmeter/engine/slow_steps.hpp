@@ -18,6 +18,10 @@ namespace detail {
 /// phase table, so that noting a step never allocates.
 class SlowSteps {
  public:
+  SlowSteps() noexcept {
+    for (SlowStep& empty : steps_) empty.batch_ns = -1;
+  }
+
   /// Whether a step is the slowest of its interval so far, or may be one of the run's.
   [[nodiscard]] STEPMETER_HOT bool is_notable(std::int64_t batch_ns) const noexcept {
     return batch_ns > notable_ns_;
@@ -49,31 +53,34 @@ class SlowSteps {
   void report(Interval& interval, const PhaseTable& phases) {
     interval.slowest_step = interval_step_;
     interval.slowest_ns = interval_ns_;
-    interval.slow_steps = after(reported_step_, phases);
-    reported_step_ = interval.step;
+    interval.slow_steps.clear();
+    for (std::size_t place = 0; place < steps_.size(); ++place) {
+      if (steps_[place].step == interval_step_ && steps_[place].batch_ns >= 0)
+        interval.slow_steps.push_back(whole(place, phases));
+    }
   }
 
-  /// Those with a higher number than `step`, slowest first.
-  [[nodiscard]] STEPMETER_RARE std::vector<SlowStep> after(std::int64_t step,
-                                                           const PhaseTable& phases) const {
+  [[nodiscard]] STEPMETER_COLD std::vector<SlowStep> slowest_first(const PhaseTable& phases) const {
     std::vector<SlowStep> found;
     for (std::size_t place = 0; place < steps_.size(); ++place) {
-      if (steps_[place].batch_ns == 0 || steps_[place].step <= step) continue;
-      SlowStep whole = steps_[place];
-      for (const auto& entry : phases.entries()) {
-        const PhaseTotal& total = entry.value.in_slow_steps[place];
-        if (total.count > 0) whole.phases[entry.path] = total;
-      }
-      add_slow_step(found, std::move(whole));
+      if (steps_[place].batch_ns >= 0) add_slow_step(found, whole(place, phases));
     }
     return found;
   }
 
  private:
+  [[nodiscard]] STEPMETER_COLD SlowStep whole(std::size_t place, const PhaseTable& phases) const {
+    SlowStep step = steps_[place];
+    for (const auto& entry : phases.entries()) {
+      const PhaseTotal& total = entry.value.in_slow_steps[place];
+      if (total.count > 0) step.phases[entry.path] = total;
+    }
+    return step;
+  }
+
   std::int64_t notable_ns_ = -1;
   std::int64_t interval_ns_ = -1;  ///< Of the slowest step of the open interval.
   std::int64_t interval_step_ = 0;
-  std::int64_t reported_step_ = -1;
   bool measured_ = false;
   std::size_t fastest_ = 0;  ///< The place to be taken next.
   std::array<SlowStep, most_slow_steps> steps_;

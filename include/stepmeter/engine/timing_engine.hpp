@@ -56,11 +56,11 @@ class TimingEngine final : public Engine {
     if (!is_finite(amount) || amount < 0)
       return misuse(
           "step.flops() was given a number that is negative or not finite; it is left out");
-    step_.flops = step_.flops.value_or(0) + amount;
+    step_.with_extras().flops = step_.extras.flops.value_or(0) + amount;
   }
 
   void discard(Ticket step) noexcept override {
-    if (is_open(step)) step_.discarded = true;
+    if (is_open(step)) step_.with_extras().discarded = true;
   }
 
   Ticket begin_phase(std::string_view name) noexcept override {
@@ -197,7 +197,9 @@ class TimingEngine final : public Engine {
     ++number_;
     state_ = State::in_step;
     unsynced_ = true;
-    step_.begin(samples, tick, scopes_unwind_ ? std::uncaught_exceptions() : 0);
+    step_.samples = samples;
+    step_.tick = tick;
+    if (scopes_unwind_) step_.exceptions = std::uncaught_exceptions();
     step_.reader_ns = ledger_.unclaimed(ledger_.stamp_running());
     show(number_, scope_code(ScopeKind::step));
     if (STEPMETER_RARELY(ranges_.active())) ranges_.begin_step();
@@ -206,7 +208,7 @@ class TimingEngine final : public Engine {
 
   void on_step_end(Ticket step) noexcept override {
     const bool ordinary = step == number_ && step != stop_step_ && running_step() &&
-                          phases_.empty() && !ranges_.active() && !step_.discarded &&
+                          phases_.empty() && !ranges_.active() && !step_.extras.any &&
                           step_.samples >= 0 && !unwinding();
     if (STEPMETER_RARELY(!ordinary)) return end_unusual_step(step);
     state_ = State::between_steps;
@@ -216,7 +218,7 @@ class TimingEngine final : public Engine {
 
   /// `stall_ns` is what a wait for the device at its end took beyond the usual.
   STEPMETER_HOT void complete_step(std::int64_t batch_ns, std::int64_t stall_ns) noexcept {
-    records_.complete(number_, step_, batch_ns, ledger_.parts.paused);
+    records_.complete(step_, batch_ns, ledger_.parts.paused);
     if (STEPMETER_RARELY(records_.may_be_slow(batch_ns + stall_ns)))
       note_slow_step(batch_ns + stall_ns, stall_ns);
   }
@@ -227,7 +229,7 @@ class TimingEngine final : public Engine {
                         ledger_.elapsed_ns(),
                         batch_ns,
                         step_.tick ? std::nullopt : std::optional(step_.reader_ns),
-                        (std::max)(step_.transfer_ns, std::int64_t{0}),
+                        step_.extras.transfer_ns.value_or(0),
                         stall_ns,
                         epochs_.begins_with(number_),
                         {},
@@ -308,13 +310,16 @@ class TimingEngine final : public Engine {
       step_.samples = 0;
       misuse("a step had a negative number of samples, which was taken as 0");
     }
-    if (step_.discarded || thrown_step_ == number_) {
+    if (step_.extras.discarded || thrown_step_ == number_) {
       ledger_.parts.aborted += ledger_.claim(work_ns);
       records_.abort(number_);
       spans_.abort(number_);
     } else {
-      complete_step(ledger_.claim(work_ns), stall_ns);
+      const std::int64_t batch_ns = ledger_.claim(work_ns);
+      records_.add_extras(step_, batch_ns);
+      complete_step(batch_ns, stall_ns);
     }
+    step_.extras = {};
   }
 
   /// A window's edge is always an interval's edge, so all slow work is booked here.
@@ -382,13 +387,18 @@ class TimingEngine final : public Engine {
 
   STEPMETER_HOT void book_top_part(std::int64_t work_ns) noexcept {
     const OpenPart& part = phases_.pop();
-    if (STEPMETER_RARELY(part.kind == Range::Kind::reading)) {
-      step_.reader_ns += work_ns - part.begin_ns;
-    } else if (!STEPMETER_RARELY(part.refused)) {
-      records_.add_part(number_, part, work_ns - part.begin_ns);
-      if (STEPMETER_RARELY(part.kind == Range::Kind::transfer) && !phases_.in_transfer())
-        step_.transfer_ns =
-            (std::max)(step_.transfer_ns, std::int64_t{0}) + work_ns - part.begin_ns;
+    if (STEPMETER_RARELY(part.kind != Range::Kind::phase || part.refused))
+      return book_other_part(part, work_ns - part.begin_ns);
+    RecordBuilder::add_phase_time(number_, part, work_ns - part.begin_ns);
+  }
+
+  STEPMETER_RARE void book_other_part(const OpenPart& part, std::int64_t ns) noexcept {
+    if (part.kind == Range::Kind::reading) {
+      step_.reader_ns += ns;
+    } else if (!part.refused) {
+      records_.add_transfer(number_, part, ns);
+      if (!phases_.in_transfer())
+        step_.with_extras().transfer_ns = step_.extras.transfer_ns.value_or(0) + ns;
     }
   }
 
@@ -428,7 +438,7 @@ class TimingEngine final : public Engine {
   }
 
   void call_sync() noexcept {
-    callbacks_.page.mark(steady_ns(), number_, scope_code(ScopeKind::sync));
+    callbacks_.page.mark_now(number_, scope_code(ScopeKind::sync));
     callbacks_.external("Options::sync", [&] { callbacks_.sync(); });
     unsynced_ = state_ == State::in_step;
   }

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 #include <vector>
 
 #include "stepmeter/api/records.hpp"
@@ -40,15 +41,14 @@ class Histogram {
   bool add(std::int64_t ns, std::int64_t count) noexcept {
     counts_[index_of(ns)] += count;
     min_ns_ = (std::min)(min_ns_, ns);
-    return is_longest(ns);
+    return std::exchange(max_ns_, (std::max)(max_ns_, ns)) < ns;
   }
 
   /// The same for one duration. They are sorted into buckets 64 at a time, because a store whose
   /// address waits for the clock holds up all that follows it.
-  STEPMETER_HOT bool add(std::int64_t ns) noexcept {
+  STEPMETER_HOT void add(std::int64_t ns) noexcept {
     waiting_[waiting_count_++] = ns;
     if (STEPMETER_RARELY(waiting_count_ == waiting_.size())) settle();
-    return is_longest(ns);
   }
 
   /// The buckets in use, ascending.
@@ -74,17 +74,12 @@ class Histogram {
   static constexpr unsigned dropped_bits = 52 - 7;
   static constexpr std::uint64_t bits_of_half = std::uint64_t{1022} << 52U;
 
-  STEPMETER_HOT bool is_longest(std::int64_t ns) noexcept {
-    if (!STEPMETER_RARELY(ns > max_ns_)) return false;
-    max_ns_ = ns;
-    return true;
-  }
-
-  STEPMETER_COLD void settle() noexcept {
+  STEPMETER_RARE void settle() noexcept {
     std::array<std::size_t, 64> indices;
     for (std::size_t at = 0; at < waiting_count_; ++at) {
       indices[at] = index_of(waiting_[at]);
       min_ns_ = (std::min)(min_ns_, waiting_[at]);
+      max_ns_ = (std::max)(max_ns_, waiting_[at]);
     }
     for (std::size_t at = 0; at < waiting_count_; ++at) ++counts_[indices[at]];
     waiting_count_ = 0;

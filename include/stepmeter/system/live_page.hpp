@@ -33,25 +33,24 @@ class LivePage {
     const std::string log_path =
         log_path_.empty() ? "" : std::filesystem::absolute(log_path_, none).string();
     progress_ = ProgressKeeper(run.options);
-    manual_clock_ = run.context.clock == "manual";
     page_ = static_cast<PageLayout*>(memory_.open(page_file_name, sizeof(PageLayout)));
     if (page_ == nullptr) return;
     record.copy(page_->run.data(), page_->run.size() - 1);
     log_path.copy(page_->log_path.data(), page_->log_path.size() - 1);
     page_->progress = progress_.progress();
-    mark(steady_ns(), run.options.first_step, scope_code(ScopeKind::reader));
+    if (run.context.clock != "manual") no_quick_marks_ = fork_watch_;
+    mark_now(run.options.first_step, scope_code(ScopeKind::reader));
     page_->layout.store(PageLayout::this_layout, std::memory_order_release);
   }
 
   /// `ns` is the meter's last stamp.
   STEPMETER_HOT void mark(std::int64_t ns, std::int64_t step, std::uint32_t scope) noexcept {
-    if (STEPMETER_RARELY(!is_open())) return;
-    if (STEPMETER_RARELY(manual_clock_)) ns = steady_ns();
-    PageLayout& page = *page_;
-    const std::uint64_t count = mark_count_++;
-    page.marks[count % page.marks.size()] = {
-        ns, static_cast<std::uint64_t>(step) << ScopeMark::step_shift | scope};
-    page.mark_count.store(count + 1, std::memory_order_release);
+    if (STEPMETER_RARELY(no_quick_marks_.forked())) return mark_now(step, scope);
+    store_mark(ns, step, scope);
+  }
+
+  STEPMETER_RARE void mark_now(std::int64_t step, std::uint32_t scope) noexcept {
+    if (is_open()) store_mark(steady_ns(), step, scope);
   }
 
   /// Returns its place for `scope_code`; 0 if there is no room.
@@ -87,10 +86,19 @@ class LivePage {
     if (!is_open()) return;
     page_->ending.store(static_cast<std::uint32_t>(status) + 1, std::memory_order_release);
     page_ = nullptr;
+    no_quick_marks_ = ForkWatch::of_a_fork();
     memory_.close();
   }
 
  private:
+  STEPMETER_HOT void store_mark(std::int64_t ns, std::int64_t step, std::uint32_t scope) noexcept {
+    PageLayout& page = *page_;
+    const std::uint64_t count = mark_count_++;
+    page.marks[count % page.marks.size()] = {
+        ns, static_cast<std::uint64_t>(step) << ScopeMark::step_shift | scope};
+    page.mark_count.store(count + 1, std::memory_order_release);
+  }
+
   [[nodiscard]] STEPMETER_HOT bool is_open() const noexcept {
     return page_ != nullptr && !fork_watch_.forked();
   }
@@ -116,7 +124,8 @@ class LivePage {
 
   PageLayout* page_ = nullptr;
   std::uint64_t mark_count_ = 0;
-  bool manual_clock_ = false;
+  /// One test for all that is unusual: no page, a fork, or stamps of a manual clock.
+  ForkWatch no_quick_marks_ = ForkWatch::of_a_fork();
   bool wanted_ = false;
   ForkWatch fork_watch_;
   std::int64_t longest_ns_ = 0;

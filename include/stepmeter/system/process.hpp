@@ -31,12 +31,21 @@ class ForkWatch {
   explicit ForkWatch(const std::atomic<unsigned>& forks) noexcept
       : forks_(&forks), at_start_(forks.load(std::memory_order_relaxed)) {}
 
-  [[nodiscard]] bool forked() const noexcept {
-    return forks_ != nullptr && forks_->load(std::memory_order_relaxed) != at_start_;
+  [[nodiscard]] STEPMETER_HOT bool forked() const noexcept {
+    return forks_->load(std::memory_order_relaxed) != at_start_;
+  }
+
+  /// One that always says yes.
+  static ForkWatch of_a_fork() noexcept {
+    ForkWatch watch;
+    watch.at_start_ = 1;
+    return watch;
   }
 
  private:
-  const std::atomic<unsigned>* forks_ = nullptr;
+  static constexpr std::atomic<unsigned> no_forks{0};
+
+  const std::atomic<unsigned>* forks_ = &no_forks;
   unsigned at_start_ = 0;
 };
 

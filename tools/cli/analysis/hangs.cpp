@@ -84,13 +84,32 @@ std::vector<Crew> crews_of(std::vector<LiveJob>& jobs) {
   return crews;
 }
 
+/// The steps of an idle meter, or of an outer one, span many of another meter in its process. They
+/// were no silence, and do not count.
+double longest_silence(const LiveMeters& meters) {
+  std::map<std::pair<std::string_view, std::int64_t>, LiveMeters> by_process;
+  for (LiveMeter* meter : meters)
+    by_process[{meter->run.context.host, meter->pid}].push_back(meter);
+  double longest = 0;
+  for (const auto& [process, own] : by_process) {
+    for (const LiveMeter* meter : own) {
+      const auto fills_its_steps = [&](const LiveMeter* other) {
+        return other->completed_step && !other->has_ended() &&
+               other->longest_seconds < meter->longest_seconds &&
+               other->active_at > meter->active_at - meter->longest_seconds / 2;
+      };
+      if (meter->pid == 0 || std::none_of(own.begin(), own.end(), fills_its_steps))
+        longest = std::max(longest, meter->longest_seconds);
+    }
+  }
+  return longest;
+}
+
 /// The seconds of silence that are too many.
 double silence_limit(const LiveMeters& meters, double hang_after_seconds) {
-  double longest = 0;
   bool any_completed = false;
   bool is_in_something_new = false;
   for (const LiveMeter* meter : meters) {
-    longest = std::max(longest, meter->longest_seconds);
     if (meter->has_ended()) continue;
     const auto is_first_pause = [](const Scope& scope) {
       return scope.kind == ScopeKind::first_pause;
@@ -100,7 +119,7 @@ double silence_limit(const LiveMeters& meters, double hang_after_seconds) {
                           std::any_of(meter->scopes.begin(), meter->scopes.end(), is_first_pause);
   }
   return std::max(hang_after_seconds * (is_in_something_new || !any_completed ? 10 : 1),
-                  5 * longest);
+                  5 * longest_silence(meters));
 }
 
 double quiet_seconds(const LiveMeter& meter, double now) {

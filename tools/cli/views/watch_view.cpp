@@ -77,7 +77,7 @@ std::string job_label(const LiveJob& job) {
 /// The ranks that differ from the usual one in state, rate or reader share; the suspects first.
 LiveMeters ranks_that_differ(const LiveJob& job) {
   constexpr std::size_t most_shown = 8;
-  if (job.ranks.size() < 2) return {};
+  if (job.ranks.size() < 2 || job.is_bystander) return {};
   std::vector<LiveFigures> figures;
   Values rates;
   Values shares;
