@@ -6,6 +6,7 @@
 #include "analysis/hidden_time.hpp"
 #include "support/background.hpp"
 #include "support/command.hpp"
+#include "support/mpi.hpp"
 
 using namespace test;
 
@@ -144,24 +145,8 @@ TEST_CASE_FIXTURE(Ab, "prefetching threads whose reads wait far longer never pas
 TEST_CASE_FIXTURE(Ab, "the ranks of an MPI job take turns together, with or without a server") {
   if (missing(!program("mpi_mnist").empty(), "Open MPI and OpenBLAS")) return;
   for (const char* mode : {"allreduce", "server"}) {
-    const Strings job{"mpirun",
-                      "--allow-run-as-root",
-                      "--oversubscribe",
-                      "--mca",
-                      "btl",
-                      "self,vader",
-                      "--mca",
-                      "oob_tcp_if_include",
-                      "lo",
-                      "-np",
-                      "2",
-                      program("mpi_mnist"),
-                      "--mode",
-                      mode,
-                      "--hidden",
-                      "16",
-                      "--data",
-                      folder.path()};
+    const Strings job = under_mpirun(
+        2, {program("mpi_mnist"), "--mode", mode, "--hidden", "16", "--data", folder.path()});
     std::filesystem::remove_all(folder / "out");
     run({"--pairs", "1", "--steps", "40", "--turn-ms", "0.001"}, job, job,
         {{"OMP_NUM_THREADS", "1"}, {"ASAN_OPTIONS", "detect_leaks=0"}});

@@ -63,7 +63,7 @@ TEST_CASE("one stall among 20,000 steps is told with its phase and its time of d
     const std::string path = folder.write("log", text);
     const Json steps =
         Json::parse(command({"summary", "--json", path}).out).at("runs").at(0).at("slow_steps");
-    REQUIRE(steps.size() == 8);
+    REQUIRE(steps.size() == (text == log ? 8 : 2));  // An interval tells only of its slowest.
     CHECK(steps[0].at("step") == 12'007);
     CHECK(steps[0].at("batch_ns") == 2010 * ms);
     CHECK(steps[0].at("elapsed_ns") == 122'070 * ms);
@@ -102,6 +102,13 @@ TEST_CASE("stalls in the reader are named as such, and are not called a slow rea
       findings_in(log_of_loop(
           500, [](Rig& rig, int number) { rig.step(32, 100ms, number % 50 == 0 ? 3001ms : 1ms); })),
       {"stalls: ", "put evaluation and checkpoints in meter.pause()"});
+}
+
+TEST_CASE("stalls are put down to the part that most of them have, and not to the longest") {
+  const std::string log = log_of_loop(500, [](Rig& rig, int number) {
+    rig.step(32, number == 123 ? 20s : 90ms, number % 60 == 0 ? 4s : 10ms);
+  });
+  check_one(findings_in(log), {"stalls: ", "went to the reader"});
 }
 
 TEST_CASE("sequences that grow at a steady rate of tokens are no slowdown") {

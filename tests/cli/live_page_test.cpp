@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "reading/page_reader.hpp"
+#include "reading/lookout.hpp"
 #include "support/background.hpp"
 #include "support/command.hpp"
 
@@ -125,6 +125,28 @@ TEST_CASE("a stuck meter is hung, then stopped, then dead, and its last steps ca
   trainer.end(SIGKILL);
   CHECK(watcher.prints("train is dead: it died in the phase `forward` of step 5001"));
   CHECK(meter_of(trainer.pid(), {folder / "log"}).at("state") == "dead");
+}
+
+TEST_CASE("the step in which a job was stopped is not taken for its longest") {
+  Background trainer([] {
+    Rig rig;
+    rig.open();
+    rig.steps(10, 1, 1ms);
+    std::raise(SIGSTOP);
+    rig.step(1, 3600s);
+    stay();
+  });
+  stepmeter::cli::Lookout lookout({});
+  const auto look = [&] {
+    lookout.find_pages({trainer.pid()});
+    return lookout.look(stepmeter::detail::to_seconds(stepmeter::detail::steady_ns()), false);
+  };
+  REQUIRE(comes_true(
+      [&] { return !look().empty() && look()[0]->state == stepmeter::cli::MeterState::stopped; }));
+  kill(trainer.pid(), SIGCONT);
+  REQUIRE(trainer.prints("ready"));
+  CHECK(look().at(0)->step() == 12);
+  CHECK(look().at(0)->longest_seconds < 60);
 }
 
 TEST_CASE_FIXTURE(Rig, "a forked child leaves its parent's page alone") {

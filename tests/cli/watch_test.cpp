@@ -4,6 +4,7 @@
 
 #include "support/background.hpp"
 #include "support/made_up_jobs.hpp"
+#include "support/mpi.hpp"
 
 using namespace test;
 
@@ -15,23 +16,8 @@ std::string unfinished(const std::string& log) {
 }
 
 Outcome watch_mpi_job(const Strings& flags) {
-  Strings words{"watch",
-                "--hang-after",
-                "0.5",
-                "--stop-on-hang",
-                "--",
-                "mpirun",
-                "--allow-run-as-root",
-                "--oversubscribe",
-                "--mca",
-                "btl",
-                "self,vader",
-                "--mca",
-                "oob_tcp_if_include",
-                "lo",
-                "-np",
-                "4",
-                program("faulty_job")};
+  Strings words = under_mpirun(4, {program("faulty_job")});
+  words.insert(words.begin(), {"watch", "--hang-after", "0.5", "--stop-on-hang", "--"});
   words.insert(words.end(), flags.begin(), flags.end());
   return command(words,
                  {{"ASAN_OPTIONS", "detect_leaks=0"}, {"OMPI_MCA_mpi_yield_when_idle", "1"}});
@@ -167,6 +153,17 @@ TEST_CASE("around a program, its output, exit code and signals are its own") {
   CHECK(killed.prints("done"));
 }
 
+TEST_CASE("a death is told although the program starts again at once") {
+  const std::string attempt =
+      program("made_up_trainer") +
+      " --fault hang & until grep -q 'step 40' $0; do sleep 0.1; done; sleep 2; kill -9 $!; ";
+  const Folder folder;
+  const Outcome outcome =
+      command({"watch", "--", "sh", "-c", "exec 2>$0; " + attempt + program("made_up_trainer"),
+               folder / "text"});
+  CHECK_HAS(outcome.err, "is dead: it died in `step` 50");
+}
+
 TEST_CASE("each fault of a real MPI job is named by rank, step and scope") {
   if (missing(!program("faulty_job").empty(), "Open MPI")) return;
   for (const auto& [fault, sentence] : Variables{
@@ -220,5 +217,4 @@ TEST_CASE("in a terminal a program's lines scroll above the view") {
   const Strings lines = lines_of(terminal.with("100\n"));
   CHECK(lines.at(6) == "99");
   CHECK_HAS(terminal.with("running"), "train");
-  terminal.tell({"send-keys", "C-\\"});
 }

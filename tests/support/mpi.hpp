@@ -5,14 +5,25 @@
 
 namespace test {
 
-inline Outcome mpirun(int ranks, const Strings& words, Variables variables) {
-  Strings command{"mpirun", "--oversubscribe",    "--mca", "btl", "self,vader",
-                  "--mca",  "oob_tcp_if_include", "lo",    "-np", std::to_string(ranks)};
+inline Strings under_mpirun(int ranks, const Strings& words) {
+  Strings command{"mpirun",
+                  "--allow-run-as-root",
+                  "--oversubscribe",
+                  "--mca",
+                  "btl",
+                  "self,vader",
+                  "--mca",
+                  "oob_tcp_if_include",
+                  "lo",
+                  "-np",
+                  std::to_string(ranks)};
   command.insert(command.end(), words.begin(), words.end());
-  variables.insert({{"OMPI_ALLOW_RUN_AS_ROOT", "1"},
-                    {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
-                    {"ASAN_OPTIONS", "detect_leaks=0"}});  // Open MPI leaks.
-  return run(command, variables);
+  return command;
+}
+
+inline Outcome mpirun(int ranks, const Strings& words, Variables variables) {
+  variables.emplace("ASAN_OPTIONS", "detect_leaks=0");  // Open MPI leaks.
+  return run(under_mpirun(ranks, words), variables);
 }
 
 }  // namespace test

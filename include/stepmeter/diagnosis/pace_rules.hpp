@@ -27,6 +27,8 @@ STEPMETER_COLD inline double excused_seconds(const Run& run, const Summary& summ
 
 /// Less lost time than this is no more than a scheduler's hiccup.
 constexpr double hiccup_seconds = 0.05;
+/// No scheduler holds one step up for longer.
+constexpr double longest_hiccup_seconds = 0.25;
 
 /// The seconds that a run must lose for a finding.
 STEPMETER_COLD inline double least_loss(const Run& run, const Summary& summary) {
@@ -61,19 +63,18 @@ struct StallCause {
 };
 
 STEPMETER_COLD inline StallCause stall_cause(const Summary& summary) {
-  if (summary.slow_steps.empty()) return {};
-  const SlowPart part = slow_part(summary.slow_steps[0], summary);
-  std::size_t stalled = 0;
-  std::size_t alike = 0;
-  std::size_t starts = 0;
+  SlowPart leader;  // A clear majority leads by a third at the end.
+  int lead = 0;
+  int stalled = 0;
+  int starts = 0;
   for (const SlowStep& step : summary.slow_steps) {
     if (to_seconds(step.batch_ns) <= 3 * summary.batch_quantiles.p50.value_or(0)) break;
-    const SlowPart own = slow_part(step, summary);
+    if (lead == 0) leader = slow_part(step, summary);
+    lead += slow_part(step, summary).text() == leader.text() ? 1 : -1;
     ++stalled;
-    alike += own.kind == part.kind && own.phase == part.phase ? 1U : 0U;
-    starts += step.starts_epoch ? 1U : 0U;
+    starts += step.starts_epoch ? 1 : 0;
   }
-  return {2 * alike > stalled ? part : SlowPart{}, 2 * starts > stalled};
+  return {3 * lead >= stalled ? leader : SlowPart{}, 2 * starts > stalled};
 }
 
 /// If each wait in `sync` outlasts a whole step on the host, the device had a backlog to work on
@@ -133,7 +134,9 @@ STEPMETER_COLD inline std::string stall_advice(const StallCause& cause) {
     return "Unless they had more samples, put checkpoints and evaluation in meter.pause(), or "
            "profile there";
   }
-  const char* remedy = "Profile there, or put it in meter.pause() if it is no training";
+  const char* remedy =
+      "Unless they had more samples, profile there, or put it in meter.pause() if it is no "
+      "training";
   if (cause.part.kind == SlowPart::Kind::reader && cause.starts_epoch) {
     remedy = "Keep the loader's workers from one epoch to the next, or shuffle ahead of time";
   } else if (cause.part.kind == SlowPart::Kind::reader) {
@@ -146,7 +149,6 @@ STEPMETER_COLD inline std::string stall_advice(const StallCause& cause) {
 }
 
 STEPMETER_COLD inline std::optional<Finding> stalls(const Run& run, const Summary& summary) {
-  constexpr double longest_hiccup_seconds = 0.25;
   const StalledSteps stalled = stalled_steps(summary);
   const auto share = ratio(stalled.lost_seconds, to_seconds(summary.batch_ns));
   const bool by_step = summary.quantiles_of == "step";

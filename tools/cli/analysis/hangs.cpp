@@ -227,7 +227,10 @@ void drop_superseded(Look& look) {
   const auto is_superseded = [&](const LiveJob& job) {
     return std::all_of(job.ranks.begin(), job.ranks.end(), [&](const LiveMeter* meter) {
       const bool is_over = meter->has_ended() || (job.is_hung && !meter->has_page());
-      return is_over && meter->end_seconds() < latest_starts[meter->run.name];
+      constexpr double death_shown_seconds = 10;
+      const bool just_died = meter->state == MeterState::dead && meter->was_seen_alive &&
+                             look.now - meter->died_at < death_shown_seconds;
+      return is_over && !just_died && meter->end_seconds() < latest_starts[meter->run.name];
     });
   };
   std::vector<LiveJob> kept;
@@ -257,6 +260,13 @@ bool LiveJob::suspects_rank(const LiveMeter& meter) const {
   return std::find(suspects.begin(), suspects.end(), &meter) != suspects.end();
 }
 
+std::string LiveJob::name() const {
+  const LiveMeter& first = *ranks[0];
+  std::string text = fmt::format("{:.28}", detail::one_line(first.run.name));
+  if (shares_name && first.pid > 0) text += fmt::format(" [pid {}]", first.pid);
+  return text;
+}
+
 double LiveJob::active_at() const {
   double latest = ranks[0]->active_at;
   for (const LiveMeter* meter : ranks) latest = std::max(latest, meter->active_at);
@@ -267,6 +277,9 @@ Look judge_meters(const LiveMeters& meters, double now, double hang_after_second
   Look look{now, live_jobs_of(meters), {}};
   for (const Crew& crew : crews_of(look.jobs)) judge_crew(crew, now, hang_after_seconds);
   drop_superseded(look);
+  ByName<int> counts;
+  for (const LiveJob& job : look.jobs) ++counts[job.ranks[0]->run.name];
+  for (LiveJob& job : look.jobs) job.shares_name = counts[job.ranks[0]->run.name] > 1;
   return look;
 }
 

@@ -12,6 +12,7 @@ struct LiveJob {
   bool is_hung = false;
   /// It is hung or dead only because it shares a process with a job that was active after it.
   bool is_bystander = false;
+  bool shares_name = false;
   LiveMeters suspects;  ///< Of a job that is hung or has a dead rank. Empty if nothing tells.
   LiveMeters silent;    ///< Ranks that have been quiet for too long, while the job goes on.
 
@@ -23,6 +24,8 @@ struct LiveJob {
   [[nodiscard]] bool is_in_trouble() const { return state() >= MeterState::hung; }
   [[nodiscard]] bool suspects_rank(const LiveMeter& meter) const;
   [[nodiscard]] double active_at() const;
+  /// With a pid, if another job has it too.
+  [[nodiscard]] std::string name() const;
 };
 
 /// One look at all meters.

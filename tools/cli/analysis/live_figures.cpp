@@ -67,6 +67,7 @@ LiveFigures::LiveFigures(const LiveMeters& ranks) : step(ranks[0]->step()) {
   }
   const Run& run = (first != nullptr ? first : ranks[0])->run;
   last_step = detail::last_step_of(run.options);
+  if (last_step == step - 1) --step;  // What follows the last step belongs to no other.
   reader_share = reader.value();
   if (recent.empty()) return;
   rate = job_rate(recent, run.options.ranks_per_replica);

@@ -4,11 +4,38 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
+#include <csignal>
 
 #include "stepmeter/system/environment.hpp"
 #include "stepmeter/system/file.hpp"
 
 namespace stepmeter::cli {
+
+namespace {
+
+/// What gives the terminal back, while a part of it is taken.
+std::atomic<const char*> giving_back{nullptr};
+std::atomic<int> screen_descriptor{-1};
+
+void give_back() {
+  if (const char* text = giving_back.exchange(nullptr)) detail::write_some(screen_descriptor, text);
+}
+
+void suspend(int /*signal*/) {
+  const int before = errno;
+  give_back();
+  std::raise(SIGSTOP);
+  errno = before;
+}
+
+}  // namespace
+
+Screen::Screen(std::FILE* stream, bool beside_output)
+    : stream_(stream), beside_output_(beside_output) {
+  screen_descriptor = fileno(stream);
+  if (std::signal(SIGTSTP, suspend) == SIG_IGN) std::signal(SIGTSTP, SIG_IGN);
+}
 
 bool is_terminal(std::FILE* stream) {
   return ::isatty(fileno(stream)) != 0 && detail::Environment::of_process().get("TERM") != "dumb";
@@ -32,6 +59,9 @@ void Screen::write(const std::string& text) const { detail::File(stream_).write(
 
 // One write, so that the other program's lines fall before it or after it.
 void Screen::draw(const Strings& lines) {
+  const pid_t foreground = ::tcgetpgrp(fileno(stream_));
+  if (foreground > 0 && foreground != ::getpgrp()) return;
+  if (giving_back == nullptr) taken_ = height_ = 0;
   const std::size_t height = view_size_of(stream_).lines;
   std::string text;
   if (!beside_output_) {
@@ -45,6 +75,7 @@ void Screen::draw(const Strings& lines) {
     if (taken_ > 0) text += fmt::format("\x1b[{}A\0337\x1b[1;{}r\0338", taken_, height - taken_);
   }
   height_ = height;
+  giving_back = beside_output_ ? "\0337\x1b[r\0338\x1b[J" : "\x1b[?1049l";
   text += "\0337";
   for (std::size_t line = 0; line < taken_; ++line)
     text += fmt::format("\x1b[{};1H\x1b[K{}", height - taken_ + line + 1,
@@ -52,8 +83,6 @@ void Screen::draw(const Strings& lines) {
   write(text + (beside_output_ ? "\0338" : fmt::format("\x1b[{};1H", lines.size() + 1)));
 }
 
-Screen::~Screen() {
-  if (taken_ > 0) write(beside_output_ ? "\0337\x1b[r\0338\x1b[J" : "\x1b[?1049l");
-}
+Screen::~Screen() { give_back(); }
 
 }  // namespace stepmeter::cli

@@ -12,11 +12,13 @@ namespace stepmeter::cli {
 ViewSize view_size_of(std::FILE* stream);
 bool is_terminal(std::FILE* stream);
 
-/// Owns a part of the terminal, and gives it back as it was. Beside another program's output that
-/// part is the bottom lines, and the output scrolls above them. Otherwise it is the whole.
+/// Owns a part of the terminal, and gives it back as it was, on Ctrl-Z too. Beside another
+/// program's output that part is the bottom lines, and the output scrolls above them. Otherwise it
+/// is the whole.
 class Screen {
  public:
-  Screen(std::FILE* stream, bool beside_output) : stream_(stream), beside_output_(beside_output) {}
+  /// There can be only one at a time.
+  Screen(std::FILE* stream, bool beside_output);
   Screen(const Screen&) = delete;
   Screen& operator=(const Screen&) = delete;
   ~Screen();

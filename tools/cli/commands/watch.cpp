@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <ctime>
 #include <filesystem>
 #include <set>
 #include <thread>
@@ -78,11 +79,15 @@ class Watcher {
     const double now = steady_seconds();
     for (const LiveMeter* meter : std::exchange(look_, {}).superseded) lookout_.forget(*meter);
     const bool searches = now >= search_at_;
+    const std::clock_t cpu_before = std::clock();
     if (searches && program_) problems_ = lookout_.find_pages(program_->processes());
     if (searches && !program_ && flags_.logs.empty())
       problems_ = lookout_.find_pages(all_processes());
     // On a host with very many open files, the search must not take much of a CPU.
-    if (searches) search_at_ = now + std::max(program_ ? 0.1 : 1.0, 50 * (steady_seconds() - now));
+    if (searches)
+      search_at_ =
+          now + std::max(program_ ? 0.05 : 1.0,
+                         50 * ratio(std::clock() - cpu_before, CLOCKS_PER_SEC).value_or(0));
     const LiveMeters meters = lookout_.look(steady_seconds(), searches);
     look_ = judge_meters(meters, steady_seconds(), flags_.hang_after_seconds);
     notes_ = problems_;
@@ -117,7 +122,7 @@ class Watcher {
   }
 
   int stop_program() {
-    say("ending the program, as it is hung");
+    say("ending the program, as none of its ranks goes on");
     if (!program_->stop()) say("some of its processes cannot be killed. Stop them yourself");
     return exit_unusable;
   }

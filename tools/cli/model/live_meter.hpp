@@ -59,6 +59,7 @@ struct LiveMeter : Job {
   double woke_at = -HUGE_VAL;  ///< When it, or the watcher, was last continued after a stop.
   double died_at = 0;
   double longest_seconds = 0;  ///< Of a step or a pause; without a page, between two records.
+  bool was_seen_alive = false;
   bool took_step = false;
   bool completed_step = false;
 

@@ -211,6 +211,22 @@ void find_straggler(Job& job, const Workers& workers) {
   if (finding) detail::add_finding(job.summary, job.run.options, std::move(*finding));
 }
 
+/// A rank that has a CPU to itself cannot see that it waits for one which has not.
+void excuse_contention(Job& job, const Workers& workers) {
+  const auto explains_much = [](const Job* rank) {
+    return detail::excused_seconds(rank->run, rank->summary, true) >
+           to_seconds(rank->summary.batch_ns);
+  };
+  if (std::none_of(workers.begin(), workers.end(), explains_much)) return;
+  const auto is_explained = [&](const Finding& finding) {
+    return job.summary.batch_quantiles.max < detail::longest_hiccup_seconds &&
+           is_one_of(finding.id, {"stalls", "warmup_too_short", "slowing_down", "slow_after_pause",
+                                  "slow_after_window", "small_transfers"});
+  };
+  std::vector<Finding>& findings = job.summary.findings;
+  findings.erase(std::remove_if(findings.begin(), findings.end(), is_explained), findings.end());
+}
+
 RankFigures figures_of(const Job& rank) {
   const Summary& summary = rank.summary;
   return {rank.run.rank,
@@ -335,6 +351,7 @@ Job merge_ranks(Runs ranks) {
   }
   merge_status(job, ranks);
   if (workers.empty()) return job;
+  excuse_contention(job, workers);
   find_straggler(job, workers);
   const std::int64_t replicas = job.run.options.ranks_per_replica;
   merge_figures(job, workers, job_time_ns(workers, paused_amid_steps_ns, on_time),

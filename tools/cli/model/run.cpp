@@ -40,6 +40,15 @@ bool LoggedRun::ran_beside(const LoggedRun& other) const {
   return 2 * together > to_seconds(std::min(summary.wall_ns, other.summary.wall_ns));
 }
 
+void LoggedRun::describe(Run record) {
+  record.run = run.run;
+  record.rank = run.rank;
+  record.options.ranks_per_replica = std::max<std::int64_t>(record.options.ranks_per_replica, 1);
+  run = std::move(record);
+  start_seconds = seconds_of(run.started);
+  nameless = false;
+}
+
 void LoggedRun::note_not_finite(const std::string& name) {
   Strings& names = summary.not_finite;
   if (!lists(names, name)) names.insert(std::lower_bound(names.begin(), names.end(), name), name);

@@ -76,6 +76,8 @@ struct LoggedRun {
   /// Whether both took most of the shorter one's time, by real clocks.
   [[nodiscard]] bool ran_beside(const LoggedRun& other) const;
 
+  /// From its `run` record, which lacks the id and the rank that it already has.
+  void describe(Run record);
   void note_not_finite(const std::string& name);
 };
 

@@ -38,12 +38,7 @@ RunPieces::RunPieces(const std::string& id, std::int64_t rank, const std::string
 }
 
 void RunPieces::add_start(Run run, const std::string& source) {
-  run.run = job_.run.run;
-  run.rank = job_.run.rank;
-  run.options.ranks_per_replica = std::max<std::int64_t>(run.options.ranks_per_replica, 1);
-  job_.run = std::move(run);
-  job_.start_seconds = seconds_of(job_.run.started);
-  job_.nameless = false;
+  job_.describe(std::move(run));
   job_.source = source;
 }
 

@@ -9,12 +9,7 @@ namespace stepmeter::cli {
 namespace {
 
 void describe_meter(LiveMeter& meter, Run run) {
-  run.run = meter.run.run;
-  run.rank = meter.run.rank;
-  run.options.ranks_per_replica = std::max<std::int64_t>(run.options.ranks_per_replica, 1);
-  meter.run = std::move(run);
-  meter.start_seconds = seconds_of(meter.run.started);
-  meter.nameless = false;
+  meter.describe(std::move(run));
   if (meter.pid == 0) meter.pid = meter.run.context.pid;
 }
 
@@ -48,6 +43,7 @@ void Lookout::take_page(PageReader page, std::uint64_t inode, std::int64_t holde
   Known& each = known(page.run().run, page.run().rank);
   if (!each.page) {
     describe_meter(each.meter, page.run());
+    each.meter.was_seen_alive = true;
     if (each.meter.source.empty()) each.meter.source = page.log_path();
     each.page = std::move(page);
     each.page_inode = inode;
@@ -174,6 +170,7 @@ LiveMeters Lookout::look(double now, bool list_folders) {
     const MeterState state = each.process->state();
     if (meter.state == MeterState::stopped && state == MeterState::running) meter.woke_at = now;
     if (state == MeterState::dead) meter.died_at = now, gone.push_back(&each);
+    meter.was_seen_alive = meter.was_seen_alive || state != MeterState::dead;
     meter.state = state;
   }
   if (!gone.empty()) follower_.read(*this, false);
@@ -188,6 +185,21 @@ LiveMeters Lookout::look(double now, bool list_folders) {
   return meters;
 }
 
+// A step that the job was stopped in says nothing of how long its steps are. It then hides the
+// others in the page, so the silences that the watcher sees end count too.
+void Lookout::read_page(Known& each) const {
+  LiveMeter& meter = each.meter;
+  const double active_before = meter.active_at;
+  each.page->read(meter);
+  const double longest = each.page->longest_seconds();
+  if (longest > std::exchange(each.longest_in_page, longest) && meter.woke_at < now_ - longest)
+    meter.longest_seconds = longest;
+  if (meter.active_at > active_before)
+    meter.longest_seconds = std::max(meter.longest_seconds, each.quiet_seconds);
+  each.quiet_seconds =
+      meter.state == MeterState::stopped ? 0 : now_ - std::max(meter.active_at, meter.woke_at);
+}
+
 void Lookout::refresh(Known& each) const {
   LiveMeter& meter = each.meter;
   Interval interval;
@@ -196,7 +208,7 @@ void Lookout::refresh(Known& each) const {
           BindResult::Kind::done &&
       is_sound(interval))
     take_interval(each, interval, each.passed_over_in);
-  if (each.page) each.page->read(meter);
+  if (each.page) read_page(each);
   meter.active_at = std::clamp(meter.active_at, now_ - 1e9, now_);
   const double lasted = now_since_1970_ - (now_ - meter.active_at) - meter.start_seconds;
   meter.summary.wall_ns = static_cast<std::int64_t>(std::clamp(lasted, 0.0, 9e9) * 1e9);

@@ -39,6 +39,8 @@ class Lookout : private RecordHandler {
     std::optional<PageReader> page;
     std::uint64_t page_inode = 0;
     std::optional<ProcessWatch> process;
+    double longest_in_page = 0;
+    double quiet_seconds = 0;  ///< At the last look, and since it was last stopped.
     detail::ProgressKeeper logged;
     std::string passed_over;  ///< The text of its last interval, if that was not parsed.
     RecordOrigin passed_over_in;
@@ -49,6 +51,7 @@ class Lookout : private RecordHandler {
   void take_page(PageReader page, std::uint64_t inode, std::int64_t holder);
   void take_interval(Known& each, const Interval& interval, const RecordOrigin& origin) const;
   void note_record(Known& each, std::int64_t elapsed_ns, const RecordOrigin& origin) const;
+  void read_page(Known& each) const;
   void refresh(Known& each) const;
 
   bool wants_interval(const Envelope& envelope, std::string_view text) override;

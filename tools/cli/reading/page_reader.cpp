@@ -163,6 +163,10 @@ void PageReader::read_progress(detail::Progress& progress) const {
   }
 }
 
+double PageReader::longest_seconds() const {
+  return to_seconds(page_->longest_ns.load(std::memory_order_relaxed));
+}
+
 void PageReader::read(LiveMeter& meter) const {
   const std::uint32_t ending = page_->ending.load(std::memory_order_acquire);
   if (ending != 0) {
@@ -171,7 +175,6 @@ void PageReader::read(LiveMeter& meter) const {
         static_cast<Status>(std::min(ending - 1, static_cast<std::uint32_t>(Status::incomplete)));
   }
   read_progress(meter.progress);
-  meter.longest_seconds = to_seconds(page_->longest_ns.load(std::memory_order_relaxed));
   meter.completed_step = page_->completed.load(std::memory_order_relaxed) != 0;
   std::vector<ScopeMark> marks = last_marks(SIZE_MAX);
   if (marks.empty()) return;

@@ -28,8 +28,10 @@ class PageReader {
   [[nodiscard]] const Run& run() const { return run_; }
   [[nodiscard]] std::string log_path() const;
 
-  /// Brings all but the process's state up to date.
+  /// Brings its scopes, figures and ending up to date.
   void read(LiveMeter& meter) const;
+  /// Of any step or pause.
+  [[nodiscard]] double longest_seconds() const;
   /// The latest scopes, open and ended.
   [[nodiscard]] std::vector<Scope> latest_scopes() const;
 

@@ -34,7 +34,8 @@ std::string doing(const LiveMeter& rank, bool several, bool is_suspect, double n
   const char* is = several ? "are" : "is";
   const char* has = several ? "have" : "has";
   if (rank.state == MeterState::finished)
-    return fmt::format("{} finished at step {}", has, rank.step());
+    return fmt::format("{} finished at step {}, with the status {}", has, rank.step(),
+                       to_string(rank.summary.status));
   if (!rank.took_step && rank.state == MeterState::running && !is_suspect)
     return fmt::format("{} taken no step", has);
   const bool died = rank.state == MeterState::dead;
@@ -49,6 +50,7 @@ std::string doing(const LiveMeter& rank, bool several, bool is_suspect, double n
     return fmt::format("{} stopped, by a signal or a debugger, in {}", is, place_text(scope));
   if (rank.wait() != nullptr && !is_suspect)
     return fmt::format("{} in {}", several ? "wait" : "waits", place_text(*rank.wait()));
+  if (!is_suspect) return fmt::format("{} in {}", is, place_text(scope));
   return fmt::format("{} been in {} for {}", has, place_text(scope), span_text(now - scope.begin));
 }
 
@@ -135,7 +137,7 @@ std::string ranks_text(const LiveMeters& ranks) {
 }
 
 std::string alarm_of(const LiveJob& job, double now) {
-  const std::string& name = job.ranks[0]->run.name;
+  const std::string name = job.name();
   if (!job.silent.empty())
     return fmt::format("{} goes on, but {}", name,
                        and_joined(clauses_of(job.silent, job, true, now)));

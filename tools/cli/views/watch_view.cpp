@@ -22,7 +22,8 @@ struct WatchRow {
     const LiveMeter* shown = ranks[0];
     for (const LiveMeter* rank : ranks) {
       const auto claim = [&](const LiveMeter* each) {
-        return std::pair(job.suspects_rank(*each), each->took_step && !each->has_ended());
+        return std::tuple(each->state != MeterState::finished, job.suspects_rank(*each),
+                          each->took_step && !each->has_ended());
       };
       if (claim(rank) > claim(shown)) shown = rank;
       state = std::max(state, job.state_of(*rank));
@@ -66,7 +67,7 @@ struct WatchRow {
 
 std::string job_label(const LiveJob& job) {
   const Run& run = job.ranks[0]->run;
-  std::string label = fmt::format("{:.28}", detail::one_line(run.name));
+  std::string label = job.name();
   const auto seen = static_cast<std::int64_t>(job.ranks.size());
   if (seen == 1 && (run.world_size > 1 || run.rank > 0))
     return fmt::format("{} (rank {})", label, run.rank);
@@ -114,11 +115,12 @@ std::size_t columns_of(const std::string& text) {
 }
 
 std::string cut_to(std::string text, std::size_t columns) {
-  while (columns_of(text) > columns) {
+  if (columns_of(text) <= columns) return text;
+  while (columns_of(text) >= columns) {
     while ((static_cast<unsigned char>(text.back()) & 0xc0U) == 0x80) text.pop_back();
     text.pop_back();
   }
-  return text;
+  return text + "…";
 }
 
 Strings wrapped(const std::string& sentence, std::size_t columns) {
