@@ -213,11 +213,10 @@ void find_straggler(Job& job, const Workers& workers) {
 
 /// A rank that has a CPU to itself cannot see that it waits for one which has not.
 void excuse_contention(Job& job, const Workers& workers) {
-  const auto explains_much = [](const Job* rank) {
-    return detail::excused_seconds(rank->run, rank->summary, true) >
-           to_seconds(rank->summary.batch_ns);
-  };
-  if (std::none_of(workers.begin(), workers.end(), explains_much)) return;
+  double excused = 0;
+  for (const Job* rank : workers)
+    excused = std::max(excused, detail::excused_seconds(rank->run, rank->summary, true));
+  if (excused < to_seconds(workers[0]->summary.batch_ns) / 2) return;
   const auto is_explained = [&](const Finding& finding) {
     return job.summary.batch_quantiles.max < detail::longest_hiccup_seconds &&
            is_one_of(finding.id, {"stalls", "warmup_too_short", "slowing_down", "slow_after_pause",
