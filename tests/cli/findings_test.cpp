@@ -16,7 +16,7 @@ std::string log_of_loop(int steps, const Loop& loop,
   rig.open();
   for (int number = 1; number <= steps; ++number) loop(rig, number);
   rig.meter.finish();
-  return started_at(read_file(folder / "log"), 3 * 3600);
+  return started_at(read_file(folder / "log"), 10'800);  // At 03:00.
 }
 
 /// As `id: message` lines. A run that was killed must have the same ids.

@@ -18,6 +18,19 @@ Traits traits_of(const Job& job) {
           counted(static_cast<std::size_t>(job.run.world_size), "rank"), ""};
 }
 
+/// A run that left no record is taken to be like the one before it.
+std::map<Traits, Side> by_traits(const Side& jobs) {
+  std::map<Traits, Side> alike;
+  const auto is_known = [](const Job* job) { return !job->nameless || job->measured(); };
+  const auto first_known = std::find_if(jobs.begin(), jobs.end(), is_known);
+  const Job* known = first_known != jobs.end() ? *first_known : nullptr;
+  for (const Job* job : jobs) {
+    if (known == nullptr || is_known(job)) known = job;
+    alike[traits_of(*known)].push_back(job);
+  }
+  return alike;
+}
+
 /// For each batch size, the median of those that are like it.
 std::map<double, double> usual_batch_sizes(const Side& jobs) {
   std::vector<double> sizes;
@@ -50,17 +63,8 @@ ByName<Side> by_name(const Jobs& jobs, const Strings& names) {
 }
 
 std::vector<Group> like_groups(const std::string& name, const Side& jobs) {
-  std::map<Traits, Side> alike;
-  // A run that left no record is taken to be like the one before it.
-  const auto is_known = [](const Job* job) { return !job->nameless || job->measured(); };
-  const auto first_known = std::find_if(jobs.begin(), jobs.end(), is_known);
-  const Job* known = first_known != jobs.end() ? *first_known : nullptr;
-  for (const Job* job : jobs) {
-    if (known == nullptr || is_known(job)) known = job;
-    alike[traits_of(*known)].push_back(job);
-  }
   std::map<std::pair<Traits, double>, Side> kinds;
-  for (const auto& [traits, some] : alike) {
+  for (const auto& [traits, some] : by_traits(jobs)) {
     const std::map<double, double> usual = usual_batch_sizes(some);
     const auto has_size = [&](const Job* job) {
       return job->batch_size && usual.count(*job->batch_size) != 0;

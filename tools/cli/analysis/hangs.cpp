@@ -80,6 +80,7 @@ std::vector<Crew> crews_of(std::vector<LiveJob>& jobs) {
   std::map<std::size_t, Crew> by_leader;
   for (std::size_t at = 0; at < jobs.size(); ++at) by_leader[leader_of(at)].push_back(&jobs[at]);
   std::vector<Crew> crews;
+  crews.reserve(by_leader.size());
   for (auto& entry : by_leader) crews.push_back(std::move(entry.second));
   return crews;
 }

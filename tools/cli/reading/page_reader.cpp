@@ -180,7 +180,8 @@ void PageReader::read(LiveMeter& meter) const {
   if (marks.empty()) return;
   meter.active_at = to_seconds(marks.back().ns);
   const auto begins_step = [](const ScopeMark& mark) {
-    return is_outermost(static_cast<ScopeKind>(mark.code % (2 * ScopeMark::resumes)));
+    return is_outermost(
+        static_cast<ScopeKind>(mark.code & (ScopeMark::resumes | (ScopeMark::resumes - 1))));
   };
   const auto last_begin = std::find_if(marks.rbegin(), marks.rend(), begins_step);
   if (last_begin != marks.rend()) marks.erase(marks.begin(), std::prev(last_begin.base()));
