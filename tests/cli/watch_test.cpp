@@ -73,6 +73,15 @@ TEST_CASE("logs alone tell which rank's records stopped, and a later attempt end
   for (const Json& meter : meters) CHECK(meter.at("state") == "finished");
 }
 
+TEST_CASE("a finished log is finished whatever its lines end in") {
+  const Folder folder;
+  const std::string log = MadeUpRun().log();
+  for (const std::string& text : {replaced(log, "\n", "\r"), log.substr(0, log.size() - 1)}) {
+    const Json look = json_from({"watch", folder.write("log", text), "--once"});
+    CHECK(look.at("meters").at(0).at("state") == "finished");
+  }
+}
+
 TEST_CASE("a long log is not parsed whole, and still gives its last step and its longest pause") {
   const Folder folder;
   {

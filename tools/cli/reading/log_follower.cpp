@@ -131,23 +131,32 @@ void LogFollower::read_new(Followed& file, RecordHandler& handler) {
     if (is_binary || buffer_.size() > LineReader::longest_line)
       throw Unreadable(fmt::format("'{}' is no JSON log, and is not watched", file.path));
     const std::size_t last_end =
-        std::string_view(buffer_).substr(buffer_.size() - count).rfind('\n');
+        std::string_view(buffer_).substr(buffer_.size() - count).find_last_of("\r\n");
     if (last_end == std::string::npos) continue;
     const std::size_t whole = buffer_.size() - count + last_end + 1;
     buffer_.reserve(buffer_.size() + LineReader::padding);
     take_lines(file, std::string_view(buffer_).substr(0, whole), handler);
     buffer_.erase(0, whole);
   }
+  // A last line with no end may be whole. If more follows it is read again, which does no harm.
+  if (buffer_.empty() || buffer_.back() != '}') return;
+  buffer_.reserve(buffer_.size() + 1 + LineReader::padding);
+  scan_lines(file, buffer_ += '\n', handler);
 }
 
 void LogFollower::take_lines(Followed& file, std::string_view lines, RecordHandler& handler) {
   file.offset += static_cast<std::int64_t>(lines.size());
   file.last_bytes = lines.substr(lines.size() - std::min(lines.size(), remembered_bytes));
+  scan_lines(file, lines, handler);
+}
+
+void LogFollower::scan_lines(Followed& file, std::string_view lines, RecordHandler& handler) {
   if (!RecordScanner::may_hold_records(lines)) return;
   const LinePlace place(file.path);
   RecordScanner scanner(place, handler);
   for (std::size_t end = 0; !lines.empty(); lines.remove_prefix(end + 1)) {
-    end = lines.find('\n');
+    end = std::min(lines.find('\n'), lines.size() - 1);
+    end = std::min(end, lines.substr(0, end).find('\r'));
     try {
       scanner.take(trim(lines.substr(0, end)));
     } catch (const BadInput& error) {

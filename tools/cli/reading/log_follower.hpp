@@ -52,7 +52,8 @@ class LogFollower {
   /// Returns false if it has gone.
   bool find_again(const FileId& id, Followed& file);
   void read_new(Followed& file, RecordHandler& handler);
-  void take_lines(Followed& file, std::string_view lines, RecordHandler& handler);
+  static void scan_lines(Followed& file, std::string_view lines, RecordHandler& handler);
+  static void take_lines(Followed& file, std::string_view lines, RecordHandler& handler);
 
   Strings paths_;
   std::map<FileId, Followed> files_;
