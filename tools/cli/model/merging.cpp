@@ -262,6 +262,7 @@ Job merge_common(const Runs& runs, const Workers& workers, Label label_of) {
   job.tail_basis = TailBasis::steps;
   for (const Job* run : runs) {
     job.members.insert(job.members.end(), run->members.begin(), run->members.end());
+    job.intervals.insert(job.intervals.end(), run->intervals.begin(), run->intervals.end());
     job.recovered = job.recovered || run->recovered;
     job.tail_basis = std::max(job.tail_basis, run->tail_basis);
     job.aborted_share = std::max(job.aborted_share, run->aborted_share);

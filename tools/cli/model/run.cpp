@@ -63,6 +63,15 @@ ByName<double> last_metrics(const Summary& summary) {
   return metrics;
 }
 
+void add_pauses(ByName<PauseTotal>& totals, const ByName<PauseTotal>& more) {
+  for (const auto& [name, pause] : more) {
+    PauseTotal& total = totals[name];
+    add_to(total.count, pause.count);
+    add_to(total.ns, pause.ns);
+    for (const auto& [metric, value] : pause.metrics) total.metrics[metric] = value;
+  }
+}
+
 double seconds_of(const std::string& started) {
   std::tm parts{};
   double seconds = 0;

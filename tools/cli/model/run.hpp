@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "model/interval_store.hpp"
 #include "model/timeline.hpp"
 #include "outcome.hpp"
 #include "stepmeter/api/records.hpp"
@@ -59,6 +60,7 @@ struct LoggedRun {
   FirstReleaseFigures first_release;
   Strings notes;  ///< What a reader of its figures must know, such as a missing rank.
   Timeline timeline;
+  JobIntervals intervals;    ///< Empty unless the command asked for them.
   double start_seconds = 0;  ///< Since 1970. It puts runs in order, and may be a guess.
   bool recovered = false;    ///< Its figures come from intervals, for want of a summary.
   bool nameless = false;     ///< No record tells which program it was.
@@ -83,6 +85,9 @@ struct LoggedRun {
 
 /// The last value of each metric, of steps and of pauses.
 ByName<double> last_metrics(const Summary& summary);
+
+/// Adds the counts and times. A metric of `more` replaces the one before.
+void add_pauses(ByName<PauseTotal>& totals, const ByName<PauseTotal>& more);
 
 /// Seconds since 1970 of a log's `started`; 0 if it is no time.
 double seconds_of(const std::string& started);

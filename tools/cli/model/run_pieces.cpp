@@ -44,7 +44,12 @@ void RunPieces::add_start(Run run, const std::string& source) {
 
 void RunPieces::guess_start(double seconds) { job_.start_seconds = seconds; }
 
+void RunPieces::keep_intervals(const std::shared_ptr<IntervalStore>& store) {
+  if (job_.intervals.empty()) job_.intervals = {std::make_shared<MeterIntervals>(store)};
+}
+
 void RunPieces::add_interval(const Interval& interval) {
+  for (const auto& kept : job_.intervals) kept->add(interval, interval.step);
   if (!seen_.add(interval)) return;
   last_step_ = std::max(last_step_, interval.step);
   add_to(completed_steps_, interval.steps);
@@ -219,6 +224,13 @@ Job RunPieces::finish() && {
     add_to(job_.run.world_size, 1);
   }
   find_tails();
+  for (const auto& kept : job_.intervals) {
+    kept->sort();
+    kept->rank = job_.run.rank;
+    kept->start_seconds = job_.start_seconds;
+    kept->wall_ns = job_.summary.wall_ns;
+    if (has_summary_) kept->note_summary(job_.summary);
+  }
   if (job_.run.rank != 0) job_.timeline = {};
   describe_lone_run(job_, counted_aborts);
   add_findings(job_);

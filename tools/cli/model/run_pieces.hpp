@@ -31,6 +31,9 @@ class RunPieces {
   /// It stands in for a summary that is torn.
   void add_brief(Summary brief);
 
+  /// From here on, the job gets each interval that is added, or added again.
+  void keep_intervals(const std::shared_ptr<IntervalStore>& store);
+
   /// For a run whose own start is lost.
   void guess_start(double seconds);
 

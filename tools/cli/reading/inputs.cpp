@@ -37,8 +37,7 @@ bool was_rotated(const std::string& path, const Strings& sorted_files) {
 /// Owns all that has been read, until the jobs are formed.
 class InputReader {
  public:
-  InputReader(const TextOptions& options, Needs needs)
-      : options_(options), json_(needs.tail_metrics) {}
+  InputReader(const TextOptions& options, Needs needs) : options_(options), json_(needs) {}
 
   void read_path(const std::string& path) {
     if (path != "-" && fs::is_directory(path)) return read_folder(path);
@@ -147,7 +146,7 @@ bool holds_log(const std::string& path, const TextOptions& options) {
   std::error_code absent;
   if (!fs::is_regular_file(path, absent)) return false;
   try {
-    JsonLogs json(false);
+    JsonLogs json({false, false});
     const Kind kind = read_log_file(path, true, options, json).kind;
     if (kind == Kind::unreadable) return is_named(path, {"jsonl", "log"});
     return kind == Kind::records || kind == Kind::saved || kind == Kind::text ||

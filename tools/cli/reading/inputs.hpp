@@ -2,15 +2,10 @@
 #pragma once
 
 #include "model/job.hpp"
+#include "reading/needs.hpp"
 #include "reading/text_options.hpp"
 
 namespace stepmeter::cli {
-
-/// What a command will use of the jobs. What it does not ask for saves time or memory.
-struct Needs {
-  bool tail_metrics = true;
-  bool timelines = true;
-};
 
 /// Oldest first.
 Jobs read_jobs(const Strings& paths, const TextOptions& options, Needs needs = {});

@@ -60,13 +60,17 @@ JsonLogs::Log& JsonLogs::log_of(const Envelope& envelope) {
 }
 
 bool JsonLogs::wants_interval(const Envelope& envelope, std::string_view text) {
-  if (envelope.rank == 0) return !second_pass_;
+  if (envelope.rank == 0 && needs_.intervals == KeptIntervals::none) return !second_pass_;
   Log& log = log_of(envelope);
   if (second_pass_) return log.wanted_after && step_in(text).value_or(INT64_MAX) > log.wanted_after;
-  if (!can_read_again_) return true;
+  if (needs_.intervals == KeptIntervals::all || !can_read_again_) {
+    if (needs_.intervals != KeptIntervals::none) log.pieces->keep_intervals(store_);
+    return true;
+  }
   const std::size_t file = files_.size() - 1;
   if (log.files_passed_over.empty() || log.files_passed_over.back() != file)
     log.files_passed_over.push_back(file);
+  if (envelope.rank == 0) return true;
   if (may_hold_not_finite(text)) log.passed_over_not_finite = true;
   return false;
 }
@@ -89,6 +93,7 @@ void JsonLogs::on_run(const Envelope& envelope, Run run) {
     if (found != by_name_and_start_.end()) log = found->second;
     return;
   }
+  if (run.options.first_step > 1) resumed_names_.insert(run.name);
   log->pieces->add_start(std::move(run), files_.back());
   // A run whose start was rotated away began before the next one in its file.
   for (const Log* headless : std::exchange(without_start_, {})) {
@@ -116,10 +121,18 @@ void JsonLogs::on_brief(const Envelope& envelope, Summary brief) {
   if (!second_pass_) log_of(envelope).pieces->add_brief(std::move(brief));
 }
 
+bool JsonLogs::keeps_intervals_of(const Log& log) const {
+  return needs_.intervals == KeptIntervals::all ||
+         (needs_.intervals == KeptIntervals::of_resumed &&
+          resumed_names_.count(log.pieces->record().name) != 0);
+}
+
 std::optional<std::int64_t> JsonLogs::still_wanted_after(const Log& log) const {
   if (log.files_passed_over.empty()) return std::nullopt;
+  if (keeps_intervals_of(log)) return -1;
+  if (log.pieces->record().rank == 0) return std::nullopt;
   if (log.passed_over_not_finite || log.pieces->needs_all_intervals()) return -1;
-  if (!with_tails_ || log.pieces->summary()->metrics.empty()) return std::nullopt;
+  if (!needs_.tail_metrics || log.pieces->summary()->metrics.empty()) return std::nullopt;
   return log.pieces->before_tail();
 }
 
@@ -132,6 +145,7 @@ Jobs JsonLogs::finish() && {
   // Each run is finished after the last of its files, which frees its timeline.
   std::map<std::size_t, std::vector<Log*>> finished_after;
   for (Log& log : logs_) {
+    if (keeps_intervals_of(log)) log.pieces->keep_intervals(store_);
     log.wanted_after = still_wanted_after(log);
     if (!log.wanted_after) {
       finish_run(log);

@@ -5,12 +5,14 @@
 #include <list>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <tuple>
 #include <utility>
 #include <vector>
 
 #include "model/run_pieces.hpp"
+#include "reading/needs.hpp"
 #include "reading/records.hpp"
 
 namespace stepmeter::cli {
@@ -20,8 +22,7 @@ namespace stepmeter::cli {
 /// that turn out to be needed are fetched.
 class JsonLogs final : public RecordHandler {
  public:
-  /// Without `with_tails`, the `tail_metrics` of a job of several ranks are not to be used.
-  explicit JsonLogs(bool with_tails) : with_tails_(with_tails) {}
+  explicit JsonLogs(Needs needs) : needs_(needs) {}
 
   /// `seconds` is the file's time, since 1970.
   void begin_file(const std::string& path, double seconds, bool can_read_again);
@@ -41,8 +42,8 @@ class JsonLogs final : public RecordHandler {
 
  private:
   struct Log {
-    std::unique_ptr<RunPieces> pieces;  ///< Null once the run is finished.
-    std::vector<std::size_t> files_passed_over;
+    std::unique_ptr<RunPieces> pieces;           ///< Null once the run is finished.
+    std::vector<std::size_t> files_passed_over;  ///< They have intervals that may be wanted later.
     bool passed_over_not_finite = false;
     std::optional<std::int64_t> wanted_after;  ///< The step, in the second pass.
   };
@@ -50,9 +51,12 @@ class JsonLogs final : public RecordHandler {
 
   Log& log_of(const Envelope& envelope);
   Log& add_log(const Envelope& envelope);
+  [[nodiscard]] bool keeps_intervals_of(const Log& log) const;
   [[nodiscard]] std::optional<std::int64_t> still_wanted_after(const Log& log) const;
 
-  bool with_tails_;
+  Needs needs_;
+  std::shared_ptr<IntervalStore> store_ = std::make_shared<IntervalStore>();
+  std::set<std::string> resumed_names_;
   std::list<Log> logs_;
   std::map<Key, Log*> by_id_;
   std::map<Key, Log*>::iterator latest_ = by_id_.end();

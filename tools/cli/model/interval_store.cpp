@@ -1,0 +1,163 @@
+#include "model/interval_store.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+#include <type_traits>
+
+#include "outcome.hpp"
+#include "stepmeter/format/log_keys.hpp"
+#include "stepmeter/system/file.hpp"
+
+namespace stepmeter::cli {
+namespace {
+
+/// Appends a record's fields as this process holds them.
+struct Packer {
+  std::string& bytes;
+
+  void operator()(std::string_view key, const std::string& text) {
+    (*this)(key, static_cast<std::uint32_t>(text.size()));
+    bytes += text;
+  }
+  template <class Value>
+  void operator()(std::string_view key, const std::optional<Value>& value) {
+    (*this)(key, value.has_value());
+    if (value) (*this)(key, *value);
+  }
+  template <class Value>
+  void operator()(std::string_view key, const ByName<Value>& items) {
+    (*this)(key, static_cast<std::uint32_t>(items.size()));
+    for (const auto& [name, item] : items) (*this)(key, name), (*this)(key, item);
+  }
+  void operator()(std::string_view /*key*/, const std::vector<SlowStep>& /*not_kept*/) {}
+  template <class Value>
+  void operator()(std::string_view /*key*/, const Value& value) {
+    if constexpr (std::is_class_v<Value>) {
+      detail::for_each_field(value, *this);
+    } else {
+      bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
+    }
+  }
+};
+
+struct Unpacker {
+  const char* bytes;
+
+  template <class Number>
+  Number take() {
+    Number number{};
+    std::memcpy(&number, std::exchange(bytes, bytes + sizeof number), sizeof number);
+    return number;
+  }
+  std::string take_text() {
+    const auto size = take<std::uint32_t>();
+    return {std::exchange(bytes, bytes + size), size};
+  }
+  template <class Value>
+  void operator()(std::string_view key, std::optional<Value>& value) {
+    take<bool>() ? (*this)(key, value.emplace()) : value.reset();
+  }
+  template <class Value>
+  void operator()(std::string_view key, ByName<Value>& items) {
+    for (auto count = take<std::uint32_t>(); count > 0; --count)
+      (*this)(key, items.try_emplace(items.end(), take_text())->second);
+  }
+  void operator()(std::string_view /*key*/, std::vector<SlowStep>& /*not_kept*/) {}
+  template <class Value>
+  void operator()(std::string_view /*key*/, Value& value) {
+    if constexpr (std::is_class_v<Value>) {
+      detail::for_each_field(value, *this);
+    } else {
+      value = take<Value>();
+    }
+  }
+};
+
+// A place is an offset and a size.
+constexpr unsigned size_bits = 26;
+
+[[noreturn]] void refuse_temporary_file(int error) {
+  throw BadInput(
+      fmt::format("cannot keep intervals in a temporary file: {}. Set TMPDIR to a "
+                  "folder with room for half of the logs' size",
+                  std::strerror(error)));
+}
+
+}  // namespace
+
+std::uint64_t IntervalStore::put(const Interval& interval) {
+  constexpr std::size_t most_in_memory = 4 << 20;
+  if (newest_.size() > most_in_memory) write_out();
+  const std::size_t before = newest_.size();
+  Packer{newest_}("", interval);
+  const std::size_t size = newest_.size() - before;
+  if (size >> size_bits != 0) throw BadInput("an interval has too many names to be kept");
+  return (written_ + before) << size_bits | size;
+}
+
+void IntervalStore::write_out() {
+  if (!file_) {
+    std::error_code no_folder;
+    std::string path = std::filesystem::temp_directory_path(no_folder) / "stepmeter-XXXXXX";
+    if (no_folder) refuse_temporary_file(no_folder.value());
+    const int descriptor = ::mkostemp(path.data(), O_CLOEXEC);
+    if (descriptor < 0) refuse_temporary_file(errno);
+    ::unlink(path.c_str());
+    file_.reset(::fdopen(descriptor, "w+b"));
+  }
+  const std::error_code error = detail::without_signals([&] {
+    std::FILE* file = file_.get();
+    const bool is_written = ::fseeko(file, static_cast<off_t>(written_), SEEK_SET) == 0 &&
+                            std::fwrite(newest_.data(), newest_.size(), 1, file) == 1 &&
+                            std::fflush(file) == 0;
+    return is_written ? std::error_code() : detail::last_error();
+  });
+  if (error) refuse_temporary_file(error.value());
+  written_ += newest_.size();
+  newest_.clear();
+}
+
+Interval IntervalStore::get(std::uint64_t place) const {
+  const std::uint64_t offset = place >> size_bits;
+  std::string bytes;
+  if (offset < written_) {
+    bytes.resize(place - (offset << size_bits));
+    if (::pread(fileno(file_.get()), bytes.data(), bytes.size(), static_cast<off_t>(offset)) !=
+        static_cast<ssize_t>(bytes.size()))
+      refuse_temporary_file(errno);
+  }
+  Interval interval;
+  Unpacker{offset < written_ ? bytes.data() : &newest_[offset - written_]}("", interval);
+  return interval;
+}
+
+void IntervalStore::clear() {
+  file_.reset();
+  written_ = 0;
+  newest_.clear();
+}
+
+void MeterIntervals::sort() {
+  std::sort(entries.begin(), entries.end(), [](const Entry& left, const Entry& right) {
+    return std::pair(left.step, left.place) < std::pair(right.step, right.place);
+  });
+  const auto same_step = [](const Entry& left, const Entry& right) {
+    return left.step == right.step;
+  };
+  entries.erase(std::unique(entries.begin(), entries.end(), same_step), entries.end());
+}
+
+void MeterIntervals::note_summary(const Summary& summary) {
+  has_summary = true;
+  wall_ns = std::max(wall_ns, summary.wall_ns);
+  aborted_steps = summary.aborted_steps;
+  paused_ns = summary.time_ns.paused;
+  pauses = summary.pauses;
+}
+
+}  // namespace stepmeter::cli
