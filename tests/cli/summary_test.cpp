@@ -122,7 +122,7 @@ TEST_CASE("the export for github-action-benchmark has one entry for each name") 
 
 TEST_CASE("every command's help has an example, and bad usage exits 2") {
   for (const char* name : {"summary", "compare", "tipc", "export", "sweep", "profile", "report",
-                           "ab", "history", "watch"}) {
+                           "ab", "history", "watch", "goodput"}) {
     const Outcome help = command({name, "--help"});
     CHECK(help.code == 0);
     CHECK_HAS(help.out, std::string("  stepmeter ") + name);

@@ -11,9 +11,9 @@ namespace test {
 /// The same log, as if its run had begun so many seconds into 2026.
 inline std::string started_at(std::string log, std::int64_t seconds) {
   const std::time_t time = 1'767'225'600 + seconds;
-  std::string text(20, ' ');
+  std::string text(27, ' ');
   std::tm parts{};
-  text.resize(std::strftime(text.data(), text.size(), "%FT%T", gmtime_r(&time, &parts)));
+  text.resize(std::strftime(text.data(), text.size(), "%FT%T.000000", gmtime_r(&time, &parts)));
   const std::string key = R"("started":")";
   return log.replace(log.find(key) + key.size(), text.size(), text);
 }
@@ -27,12 +27,14 @@ struct MadeUpRun {
   std::string name = "train";
   int rank = 0;
   int world_size = 1;
+  int first_step = 1;
   int steps = 110;
   Duration step_time = 10ms;
   std::int64_t start_seconds = 0;
   std::function<double(int)> loss_at = [](int) { return 2.0; };
   std::function<bool(int)> aborts = [](int) { return false; };
   std::function<void(stepmeter::Options&)> adjust = [](stepmeter::Options&) {};
+  std::function<void(Rig&, int)> before_step = [](Rig&, int) {};
   std::function<void(Rig&)> at_end = [](Rig&) {};
 
   [[nodiscard]] std::string log() const {
@@ -40,9 +42,11 @@ struct MadeUpRun {
     Logger rig(folder / "log", rank, world_size);
     rig.options.name = name;
     rig.options.warmup_steps = 10;
+    rig.options.first_step = first_step;
     adjust(rig.options);
     rig.open();
-    for (int number = 1; number <= steps; ++number) {
+    for (int number = first_step; number < first_step + steps; ++number) {
+      before_step(rig, number);
       auto step = rig.meter.step(32);
       rig.wait(step_time);
       step.metric("loss", loss_at(number));
@@ -52,6 +56,9 @@ struct MadeUpRun {
     rig.meter.finish();
     return started_at(read_file(folder / "log"), start_seconds);
   }
+
+  /// Without its summary. It is best given whole intervals.
+  [[nodiscard]] std::string killed_log() const { return without_last_line(log()); }
 
   /// The log of each rank, after `vary` has changed it.
   [[nodiscard]] Strings rank_logs(const std::function<void(MadeUpRun&)>& vary = {}) const {
@@ -65,6 +72,22 @@ struct MadeUpRun {
     return logs;
   }
 };
+
+/// An attempt at the steps `first` to `last`, which take a second each.
+inline MadeUpRun attempt_at(int first, int last, std::int64_t start_seconds) {
+  MadeUpRun run;
+  run.first_step = first;
+  run.steps = last - first + 1;
+  run.step_time = 1s;
+  run.start_seconds = start_seconds;
+  return run;
+}
+
+inline void evaluate(Rig& rig, Duration length, double accuracy) {
+  auto pause = rig.meter.pause("eval");
+  rig.wait(length);
+  pause.metric("accuracy", accuracy);
+}
 
 /// Writes `NAME/0.jsonl`, `NAME/1.jsonl` and so on, and returns the path of `NAME`.
 inline std::string write_logs(const Folder& folder, const std::string& name, const Strings& logs) {

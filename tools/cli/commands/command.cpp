@@ -50,11 +50,15 @@ void add_judging_flags(CLI::App& command, Gate& gate, TextOptions& options) {
       .add_option_function<std::string>("--tolerance", set_tolerance,
                                         "The slowdown that still passes [5%]")
       ->type_name("SHARE");
-  command.add_option("--name", gate.names, "Use only the runs of this name; may be repeated")
-      ->allow_extra_args(false);
+  add_name_flag(command, gate.names);
   command.add_option_function<std::string>(
       "--loss", [&gate, &options](const std::string& name) { gate.loss = options.loss = name; },
       "The metric that is the loss; a pause's as eval/loss [loss]");
+}
+
+void add_name_flag(CLI::App& command, Strings& names) {
+  command.add_option("--name", names, "Use only the runs of this name; may be repeated")
+      ->allow_extra_args(false);
 }
 
 void add_by_flag(CLI::App& command, std::string& by) {

@@ -20,6 +20,7 @@ using Action = std::function<int()>;
 Action declare_summary(CLI::App& command);
 Action declare_compare(CLI::App& command);
 Action declare_history(CLI::App& command);
+Action declare_goodput(CLI::App& command);
 Action declare_tipc(CLI::App& command);
 Action declare_report(CLI::App& command);
 Action declare_export(CLI::App& command);
@@ -36,6 +37,7 @@ void add_text_flags(CLI::App& command, TextOptions& options);
 void add_gate_flags(CLI::App& command, Gate& gate, TextOptions& options);
 /// The part of them that a history takes too.
 void add_judging_flags(CLI::App& command, Gate& gate, TextOptions& options);
+void add_name_flag(CLI::App& command, Strings& names);
 void add_by_flag(CLI::App& command, std::string& by);
 CLI::Option* add_metric_flag(CLI::App& command, Metric& metric);
 

@@ -32,6 +32,7 @@ int main(int argc, char** argv) try {
   actions["ab"] = cli::declare_ab(*app.add_subcommand("ab"), program);
   actions["history"] = cli::declare_history(*app.add_subcommand("history"));
   actions["watch"] = cli::declare_watch(*app.add_subcommand("watch"), program);
+  actions["goodput"] = cli::declare_goodput(*app.add_subcommand("goodput"));
   actions["tipc"] = cli::declare_tipc(*app.add_subcommand("tipc"));
   actions["sweep"] = cli::declare_sweep(*app.add_subcommand("sweep"), program);
   actions["profile"] = cli::declare_profile(*app.add_subcommand("profile"), program);

@@ -22,7 +22,7 @@ int run_report(ReportOptions options) {
   const Output output(options.output, inputs, options.text);
   options.gate.same_path =
       options.logs.size() == 1 && is_same_path(options.logs[0], options.baseline);
-  const Jobs jobs = read_jobs(options.logs, options.text);
+  const Jobs jobs = read_jobs(options.logs, options.text, {true, true, KeptIntervals::of_resumed});
   std::optional<Jobs> baseline;
   if (!options.baseline.empty()) baseline = read_jobs({options.baseline}, options.text);
   output.write(report_page(jobs, baseline, options.gate, options.by));
@@ -38,7 +38,8 @@ int run_report(ReportOptions options) {
 Action declare_report(CLI::App& command) {
   const auto options = std::make_shared<ReportOptions>();
   command.description(
-      "Write one HTML page that works offline: a run, a comparison, a sweep or a history");
+      "Write one HTML page that works offline: a run, a comparison, a sweep, a history or a "
+      "resumed training");
   command.footer("Example:\n  stepmeter report logs/ --baseline last-night/ -o report.html");
   add_logs(command, options->logs);
   command.add_option("-o,--output", options->output, "The page [report.html]")->type_name("FILE");

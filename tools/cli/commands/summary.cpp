@@ -1,4 +1,5 @@
 // stepmeter summary: each run's figures and findings, and absolute limits on them.
+#include "analysis/trainings.hpp"
 #include "commands/command.hpp"
 #include "stepmeter/format/quantities.hpp"
 #include "views/job_view.hpp"
@@ -72,6 +73,19 @@ Document document_of(const Jobs& jobs, const SummaryOptions& options) {
   return with_overview(std::move(entries), false);
 }
 
+void point_to_goodput(const Jobs& jobs) {
+  for (const auto& [name, named] : by_name(jobs)) {
+    for (const Attempts& attempts : find_trainings(named)) {
+      if (!attempts.refusal.empty() || attempts.jobs.size() < 2) continue;
+      say(fmt::format(
+          "{} runs of '{}' look like one training that was resumed. 'stepmeter goodput' "
+          "gives its rate over all of them",
+          attempts.jobs.size(), name));
+      break;
+    }
+  }
+}
+
 int run_summary(const SummaryOptions& options) {
   const Jobs jobs = read_jobs(options.logs, options.text, {options.json, false});
   if (options.json) {
@@ -87,6 +101,7 @@ int run_summary(const SummaryOptions& options) {
       say(fmt::format("{}: the run '{}' {}", job.source, job.run.name, cause));
     code = std::max(code, breach.code);
   }
+  point_to_goodput(jobs);
   return code;
 }
 

@@ -46,9 +46,7 @@ class Page {
       parts_.push_back(writer_.sweep(std::move(sweep), gate_));
     const ByName<Side> current = names_in_history(jobs, gate_.names);
     for (const auto& [name, runs] : named) {
-      for (Group& series : series_of(name, runs, by_)) {
-        if (current.count(runs[0]->run.name) != 0) add_series(std::move(series), jobs.back());
-      }
+      if (current.count(runs[0]->run.name) != 0) add_named(name, runs, jobs.back());
     }
   }
 
@@ -82,6 +80,20 @@ class Page {
     Comparisons comparisons = compare_pairs(base, next, gate);
     for (Comparison& comparison : comparisons) comparison.turns = first.turns;
     add_comparisons(comparisons, gate);
+  }
+
+  /// The attempts of one training are no samples of one thing, and no history. Nightly runs that
+  /// were resumed now and then still are one.
+  void add_named(const std::string& name, const Side& runs, const Job& newest_of_all) {
+    const Trainings trainings = book_trainings(name, runs);
+    bool is_one_training = false;
+    for (const Training& training : trainings.booked) {
+      if (training.attempts.size() < 2 || training.attempts.back().job != runs.back()) continue;
+      parts_.push_back(writer_.training(training, gate_));
+      is_one_training = training.attempts.size() == runs.size();
+    }
+    if (is_one_training) return;
+    for (Group& series : series_of(name, runs, by_)) add_series(std::move(series), newest_of_all);
   }
 
   /// Runs of several nights or commits are a history. Those of one are samples of one thing.

@@ -4,6 +4,7 @@
 
 #include "stepmeter/format/summary_table.hpp"
 #include "views/comparison_view.hpp"
+#include "views/goodput_view.hpp"
 #include "views/history_view.hpp"
 #include "views/html.hpp"
 #include "views/job_view.hpp"
@@ -14,6 +15,12 @@ namespace stepmeter::cli {
 namespace {
 
 std::string heading(const std::string& text) { return "<h2>" + markup_escaped(text) + "</h2>"; }
+
+std::string figure_html(std::optional<double> rate, const std::string& unit,
+                        const std::string& about) {
+  return fmt::format("<p class=\"rate\">{} <small>{}</small></p><p class=\"about\">{}</p>\n",
+                     number_text(rate), markup_escaped(unit), markup_escaped(about));
+}
 
 std::string rate_html(const Side& runs, const std::string& whose = "") {
   const MeanRate rate(runs);
@@ -26,9 +33,7 @@ std::string rate_html(const Side& runs, const std::string& whose = "") {
       about += fmt::format("; 95% interval {} to {}", number_text(bounds->low),
                            number_text(bounds->high));
   }
-  return fmt::format("<p class=\"rate\">{} <small>{}</small></p><p class=\"about\">{}</p>\n",
-                     number_text(rate.mean), markup_escaped(rate.unit),
-                     markup_escaped(whose + about));
+  return figure_html(rate.mean, rate.unit, whose + about);
 }
 
 std::string verdict_card(const char* lead, const OverviewRow& row, const Section& section) {
@@ -173,6 +178,21 @@ PagePart PartWriter::history(const History& history, const Gate& gate) {
   part.html += verdict_card("History", part.row, changes_section(history, gate));
   part.html += "<h3>" + markup_escaped("The runs at " + dated_label(*shown)) + "</h3>" +
                runs_html(latest, {}, gate);
+  return part;
+}
+
+PagePart PartWriter::training(const Training& training, const Gate& gate) {
+  const std::vector<Attempt>& attempts = training.attempts;
+  PagePart part{row_of(training), heading(training.name)};
+  part.html += figure_html(rate_of(training), rate_unit_of(training),
+                           "Over all its time: " + part.row.remark);
+  part.html += attempts_picture(training);
+  part.html += "<div class=\"card\">" + html_of(section_of(training)) + "</div>\n";
+  auto shown = std::find_if(attempts.rbegin(), attempts.rend(),
+                            [](const Attempt& attempt) { return attempt.job->measured(); });
+  if (shown == attempts.rend()) return part;
+  part.html += fmt::format("<h3>Attempt {} alone</h3>", attempts.rend() - shown) +
+               runs_html({shown->job}, {}, gate);
   return part;
 }
 

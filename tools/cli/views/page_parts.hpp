@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/comparison.hpp"
+#include "analysis/goodput.hpp"
 #include "analysis/history.hpp"
 #include "analysis/ranking.hpp"
 #include "views/colours.hpp"
@@ -24,6 +25,7 @@ class PartWriter {
   PagePart comparison(const Comparison& comparison, const Gate& gate);
   PagePart sweep(Sweep sweep, const Gate& gate);
   PagePart history(const History& history, const Gate& gate);
+  PagePart training(const Training& training, const Gate& gate);
 
  private:
   /// Findings, pictures and details.

@@ -1,0 +1,70 @@
+#include "analysis/trainings.hpp"
+
+#include <algorithm>
+
+namespace stepmeter::cli {
+namespace {
+
+std::int64_t first_step_of(const Job* job) { return job->run.options.first_step; }
+
+/// A job that finished is followed only by one that goes on from a later step.
+bool begins_anew(const Job* earlier, const Job* job) {
+  return earlier->summary.status == Status::ok &&
+         first_step_of(job) <= std::max<std::int64_t>(first_step_of(earlier), 1);
+}
+
+/// Another host's clock may be behind by a few minutes.
+bool ran_at_once(const Job& earlier, const Job& job) {
+  constexpr double most_skew_seconds = 300;
+  if (is_one_of(job.run.context.clock, {"manual", ""})) return false;
+  if (earlier.end_seconds() - job.start_seconds > most_skew_seconds) return true;
+  const bool may_be_skew = job.run.context.host != earlier.run.context.host &&
+                           first_step_of(&job) > first_step_of(&earlier);
+  return !may_be_skew && job.ran_beside(earlier);
+}
+
+std::string why_no_training(const Side& jobs, bool has_others) {
+  const auto resumes = [](const Job* job) { return first_step_of(job) > 1; };
+  if (jobs[0]->nameless) return "its run record is missing, so its name and start are unknown";
+  if (std::none_of(jobs.begin(), jobs.end(), resumes)) {
+    return "no run starts after step 1, so none was resumed. A trainer that resumes must set "
+           "Options::first_step to the step after its checkpoint";
+  }
+  if (jobs.size() == 1 && has_others)
+    return "runs that finish and then start again from the same first_step are repeats, not "
+           "attempts";
+  for (std::size_t at = 1; at < jobs.size(); ++at) {
+    const Job& earlier = *jobs[at - 1];
+    const Job& job = *jobs[at];
+    if (job.run.unit != earlier.run.unit)
+      return fmt::format("one run counts '{}' and the next '{}'", earlier.run.unit, job.run.unit);
+    if (!ran_at_once(earlier, job)) continue;
+    return fmt::format(
+        "the runs in {} and {} ran at the same time, or their hosts' clocks are far apart. Give "
+        "each training its own STEPMETER_NAME, or name the logs of one",
+        earlier.source, job.source);
+  }
+  return "";
+}
+
+}  // namespace
+
+std::vector<Attempts> find_trainings(const Side& jobs) {
+  std::vector<Attempts> parts;
+  for (const Job* job : jobs) {
+    if (parts.empty() || begins_anew(parts.back().jobs.back(), job)) parts.emplace_back();
+    parts.back().jobs.push_back(job);
+  }
+  std::vector<Attempts> trainings;
+  for (Attempts& part : parts) {
+    part.refusal = why_no_training(part.jobs, parts.size() > 1);
+    if (!part.refusal.empty() && !trainings.empty() && trainings.back().refusal == part.refusal) {
+      trainings.back().jobs.insert(trainings.back().jobs.end(), part.jobs.begin(), part.jobs.end());
+    } else {
+      trainings.push_back(std::move(part));
+    }
+  }
+  return trainings;
+}
+
+}  // namespace stepmeter::cli

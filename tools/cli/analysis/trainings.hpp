@@ -1,0 +1,19 @@
+// Decides which jobs are attempts of one training.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/gate.hpp"
+
+namespace stepmeter::cli {
+
+struct Attempts {
+  Side jobs;            ///< Oldest first.
+  std::string refusal;  ///< Why they cannot be attempts of one training; empty if they can.
+};
+
+/// `jobs` have one name, and the oldest is first. Each is in one part of the result.
+std::vector<Attempts> find_trainings(const Side& jobs);
+
+}  // namespace stepmeter::cli
