@@ -49,6 +49,8 @@ class Reader {
 
   /// Returns false after the last batch, which may be short.
   bool next(Batch& batch);
+  /// Passes over batches, which must be fewer than are left.
+  void skip(std::size_t batches) { taken_ += batches * batch_size_; }
 
  private:
   const Images& images_;

@@ -1,6 +1,7 @@
 // A network with one hidden layer, trained by SGD with momentum on BLAS.
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "common/dataset.hpp"
@@ -22,6 +23,9 @@ class Network {
 
   /// All in one array, ready to be averaged over ranks.
   std::vector<float>& gradients() { return gradients_; }
+
+  /// All that a checkpoint must hold.
+  std::array<std::vector<float>*, 2> state() { return {&parameters_, &velocities_}; }
 
   /// The lengths of the weights and biases, in the order of that array.
   [[nodiscard]] std::vector<int> variable_sizes() const {

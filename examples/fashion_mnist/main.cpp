@@ -1,29 +1,35 @@
 // Trains a small network on Fashion-MNIST with OpenBLAS: phases, a loss metric, an evaluation
-// pause.
+// pause, and checkpoints to resume from.
 #include <chrono>
+#include <csignal>
 #include <cstdio>
 #include <stepmeter/stepmeter.hpp>
 #include <thread>
 
 #include "common/arguments.hpp"
-#include "common/network.hpp"
+#include "fashion_mnist/checkpoint.hpp"
+#include "fashion_mnist/stopwatch.hpp"
 
 namespace {
 
-/// A second opinion on the rate, which owes nothing to the meter.
-class Stopwatch {
- public:
-  void start() { started_ = std::chrono::steady_clock::now(); }
-  void stop() { total_ += std::chrono::steady_clock::now() - started_; }
-  void count(int images) { images_ += images; }
-  void reset() { *this = Stopwatch(); }
-  [[nodiscard]] double rate() const { return images_ / total_.count(); }
+volatile std::sig_atomic_t told_to_stop = 0;
 
- private:
-  std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
-  std::chrono::duration<double> total_{0};
-  double images_ = 0;
-};
+/// `repeats` is a slowdown, to try `stepmeter ab` on.
+void train_on(const example::Batch& batch, example::Network& network, stepmeter::Meter& meter,
+              float learning_rate, bool repeats) {
+  auto step = meter.step(batch.size());
+  {
+    auto phase = meter.phase("forward");
+    step.metric("loss", network.forward(batch));
+    if (repeats) network.forward(batch);
+  }
+  {
+    auto phase = meter.phase("backward");
+    network.backward(batch);
+  }
+  auto phase = meter.phase("update");
+  network.update(learning_rate);
+}
 
 }  // namespace
 
@@ -35,58 +41,68 @@ int main(int argc, char** argv) {
                                       {"--hidden", "256"},
                                       {"--learning-rate", "0.03"},
                                       {"--reader-delay-ms", "0"},
-                                      {"--repeat-every", "0"}});
+                                      {"--repeat-every", "0"},
+                                      {"--checkpoint", ""},
+                                      {"--checkpoint-every", "250"},
+                                      {"--laps", ""}});
   const int epochs = arguments.number("--epochs", 1);
   const int batch_size = arguments.number("--batch", 1);
   const float learning_rate = arguments.number("--learning-rate", 0.0F);
   const std::chrono::duration<double, std::milli> reader_delay(
       arguments.number("--reader-delay-ms", 0.0));
-  const int repeat_every = arguments.number("--repeat-every", 0);  // A slowdown, to try `ab` on.
+  const int repeat_every = arguments.number("--repeat-every", 0);
+  const std::string& checkpoint = arguments.text("--checkpoint");
+  const int checkpoint_every = arguments.number("--checkpoint-every", 1);
   example::Network network(arguments.number("--hidden", 1));
   const example::Dataset data = example::load_dataset(arguments.text("--data"));
+  const std::int64_t epoch_steps =
+      (static_cast<std::int64_t>(data.train.size()) - 1) / batch_size + 1;
+
+  // A scheduler sends SIGTERM before it takes the machine away.
+  if (!checkpoint.empty()) std::signal(SIGTERM, [](int /*signal*/) { told_to_stop = 1; });
+  std::int64_t step = example::load_checkpoint(checkpoint, network);
 
   stepmeter::Options options;
   options.name = "fashion_mnist";
   options.unit = "images";
   options.log_every = 100;
+  options.first_step = step + 1;
   options.flops_per_sample = network.flops_per_sample();
   auto meter = stepmeter::open(options);
 
-  Stopwatch stopwatch;
-  long long steps = 0;
-  for (int epoch = 1; epoch <= epochs && !meter.done(); ++epoch) {
+  example::Stopwatch stopwatch(arguments.text("--laps"));
+  const std::int64_t first_warm_step = options.first_step + options.warmup_steps;
+  for (auto epoch = static_cast<int>(step / epoch_steps) + 1; epoch <= epochs && !meter.done();
+       ++epoch) {
     example::Reader reader(data.train, batch_size, epoch);
+    reader.skip(static_cast<std::size_t>(step % epoch_steps));
     example::Batch batch;
     meter.epoch(epoch);
-    stopwatch.start();
+    stopwatch.restart();
     while (!meter.done() && reader.next(batch)) {
       std::this_thread::sleep_for(reader_delay);
-      auto step = meter.step(batch.size());
-      {
-        auto phase = meter.phase("forward");
-        step.metric("loss", network.forward(batch));
-        if (repeat_every > 0 && steps % repeat_every == 0) network.forward(batch);
-      }
-      {
-        auto phase = meter.phase("backward");
-        network.backward(batch);
-      }
-      {
-        auto phase = meter.phase("update");
-        network.update(learning_rate / static_cast<float>(epoch));
-      }
-      stopwatch.count(batch.size());
-      if (++steps == options.warmup_steps) stopwatch.reset();
+      train_on(batch, network, meter, learning_rate / static_cast<float>(epoch),
+               repeat_every > 0 && step % repeat_every == 0);
+      ++step;
+      stopwatch.lap(step, batch.size(), step >= first_warm_step);
+      const bool stops = told_to_stop != 0;
+      if (checkpoint.empty() || (step % checkpoint_every != 0 && !stops)) continue;
+      auto pause = meter.pause("checkpoint");
+      example::save_checkpoint(checkpoint, step, network);
+      stopwatch.restart();
+      if (!stops) continue;
+      meter.finish(stepmeter::Status::interrupted);
+      return 128 + SIGTERM;
     }
-    stopwatch.stop();
 
     auto pause = meter.pause("eval");
     const double accuracy = network.accuracy(data.test);
     pause.metric("accuracy", accuracy);
     std::printf("epoch %d: test accuracy %.2f%%\n", epoch, 100 * accuracy);
   }
-  if (steps > options.warmup_steps) {
+  if (step >= first_warm_step) {
     std::printf("a stopwatch around steps %lld to %lld gives %.0f images/s\n",
-                static_cast<long long>(options.warmup_steps) + 1, steps, stopwatch.rate());
+                static_cast<long long>(first_warm_step), static_cast<long long>(step),
+                stopwatch.rate());
   }
 }
