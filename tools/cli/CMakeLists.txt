@@ -1,6 +1,14 @@
 stepmeter_require(CLI11 CLI11::CLI11)
 find_package(Boost 1.74 CONFIG QUIET)
 stepmeter_require(boost_math Boost::math Boost::headers)
+stepmeter_require(boost_crc Boost::crc Boost::headers)
+# protozero installs no CMake package.
+find_path(STEPMETER_PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp)
+if(STEPMETER_PROTOZERO_INCLUDE_DIR)
+  add_library(protozero::headers INTERFACE IMPORTED)
+  target_include_directories(protozero::headers INTERFACE ${STEPMETER_PROTOZERO_INCLUDE_DIR})
+endif()
+stepmeter_require(protozero protozero::headers)
 
 # Each folder is one translation unit, which compiles the large headers once. All are optimised
 # alike, so it does not matter whose copy of an inline function the linker keeps.
@@ -27,7 +35,7 @@ configure_file(views/page_files.hpp.in views/page_files.hpp @ONLY)
 target_include_directories(cli_parts PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 set_target_properties(cli_parts PROPERTIES UNITY_BUILD_MODE GROUP)
-target_link_libraries(cli_parts PRIVATE ${stepmeter_boost_math})
+target_link_libraries(cli_parts PRIVATE ${stepmeter_boost_math} ${stepmeter_boost_crc} ${stepmeter_protozero})
 if(stepmeter_boost_math_fetched)
   target_compile_definitions(cli_parts PRIVATE BOOST_MATH_STANDALONE)
 endif()

@@ -16,6 +16,12 @@ set(stepmeter_pin_CLI11 2.1
 set(stepmeter_pin_boost_math 1.74
   https://github.com/boostorg/math/archive/refs/tags/boost-1.87.0.tar.gz
   33bc8bebff5e0f929397b84b52afbe9d0202d7b4ca68dc6516b08acba5edf023 include)
+set(stepmeter_pin_boost_crc 1.74
+  https://github.com/boostorg/crc/archive/refs/tags/boost-1.87.0.tar.gz
+  3f2ff6fa4c00b3e1fb807f7269eb9d6e22c5898af3ea7f6d03470025e733e7a9 include)
+set(stepmeter_pin_protozero 1.7
+  https://github.com/mapbox/protozero/archive/refs/tags/v1.8.1.tar.gz
+  6c7a896f1dc08435e8cd4f3780ff688cd0bfce6890599b755f6f3cb36398dc25 include)
 
 macro(stepmeter_return_existing package)
   foreach(target ${ARGN})

@@ -76,7 +76,7 @@ MeterBooks book_meter(const MeterIntervals& meter, const RunOptions& options,
     books.last_step = std::max(books.last_step, interval.step);
   }
   books.missing_steps -= std::min(books.missing_steps, meter.aborted_steps);
-  if (meter.has_summary) books.time.paused = meter.paused_ns;
+  if (meter.status != Status::incomplete) books.time.paused = meter.paused_ns;
   if (!meter.pauses.empty()) books.pauses = meter.pauses;
   return books;
 }

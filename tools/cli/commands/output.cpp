@@ -19,7 +19,8 @@ bool is_earlier_result(const std::string& path) {
   std::string start(16, '\0');
   std::ifstream(path).read(start.data(), static_cast<std::streamsize>(start.size()));
   return starts_with(start, "<!DOCTYPE html>") || starts_with(start, "<?xml") ||
-         starts_with(start, "name,status,");
+         starts_with(start, "name,status,") || starts_with(start, "name,run,") ||
+         starts_with(start, "# HELP stepmeter");
 }
 
 /// A text log that needs `--keyword` is known only by its name. tipc's result is JSON.
@@ -71,10 +72,30 @@ Output::Output(std::string path, const Strings& inputs, const TextOptions& optio
 }
 
 void Output::write(const std::string& text) const {
-  if (path_ == "-") return print(text);
+  write_pieces([&](const Writer& write_piece) { write_piece(text); });
+}
+
+void Output::write_pieces(const std::function<void(const Writer&)>& produce) const {
+  if (path_ == "-") return produce(print);
+  std::optional<detail::File> file;
+  produce([&](const std::string& text) {
+    if (!file) check_written(file.emplace().open(path_, true), path_);
+    check_written(file->write(text), path_);
+  });
+}
+
+void Output::replace(const std::string& text) const {
+  std::error_code error;
+  const fs::path target = fs::weakly_canonical(path_, error);
+  if (fs::is_other(target, error))
+    throw BadInput(fmt::format("cannot replace '{}', which is no regular file", path_));
+  const std::string temporary = fmt::format("{}.{}.tmp", target.string(), ::getpid());
   detail::File file;
-  check_written(file.open(path_, true), path_);
-  check_written(file.write(text), path_);
+  error = file.open(temporary, true);
+  if (!error) error = file.write(text);
+  if (!error) fs::rename(temporary, target, error);
+  if (error) ::unlink(temporary.c_str());
+  check_written(error, path_);
 }
 
 void print(const std::string& text) {

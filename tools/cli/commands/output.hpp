@@ -1,6 +1,7 @@
 // Writes a command's result, and never over a log.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "reading/text_options.hpp"
@@ -16,6 +17,11 @@ class Output {
 
   /// Makes missing folders. Throws if it cannot write.
   void write(const std::string& text) const;
+  /// The same for a result too long to hold, which `produce` gives to its argument in pieces.
+  using Writer = std::function<void(const std::string&)>;
+  void write_pieces(const std::function<void(const Writer&)>& produce) const;
+  /// The same, so that a reader sees either the old file or the new one.
+  void replace(const std::string& text) const;
 
  private:
   std::string path_;

@@ -152,8 +152,14 @@ void MeterIntervals::sort() {
   entries.erase(std::unique(entries.begin(), entries.end(), same_step), entries.end());
 }
 
+void MeterIntervals::note_start(const Run& run, double seconds) {
+  rank = run.rank;
+  start_seconds = seconds;
+  log_every = run.options.log_every;
+}
+
 void MeterIntervals::note_summary(const Summary& summary) {
-  has_summary = true;
+  status = summary.status;
   wall_ns = std::max(wall_ns, summary.wall_ns);
   aborted_steps = summary.aborted_steps;
   paused_ns = summary.time_ns.paused;

@@ -43,15 +43,18 @@ struct MeterIntervals {
   }
   /// Puts the entries in order, each step once.
   void sort();
+  void note_start(const Run& run, double seconds);
   void note_summary(const Summary& summary);
 
   std::shared_ptr<IntervalStore> store;
   std::deque<Entry> entries;
   std::int64_t rank = 0;
   double start_seconds = 0;
-  std::int64_t wall_ns = 0;  ///< Up to its last record.
+  std::int64_t log_every = 0;  ///< 0 if it is unknown.
+  bool is_open = false;        ///< More may come.
+  std::int64_t wall_ns = 0;    ///< Up to its last record.
   // These come from its summary, which also has the pauses after the last interval.
-  bool has_summary = false;
+  Status status = Status::incomplete;
   std::int64_t aborted_steps = 0;
   std::int64_t paused_ns = 0;
   ByName<PauseTotal> pauses;

@@ -54,21 +54,17 @@ struct Sharing {
 };
 
 /// Work is summed over the replicas, and the parts of a step are the runs' means.
-void merge_figures(Job& job, const Workers& workers, std::int64_t time_ns, Sharing sharing) {
-  Figures sums;
+Figures figures_together(const std::vector<const Figures*>& parts, std::int64_t time_ns,
+                         const RunOptions& options, Sharing sharing) {
+  Figures figures;
   std::int64_t steps = 0;
-  Mean batch_size;
-  for (const Job* worker : workers) {
-    detail::add_sums(sums, worker->summary);
-    steps = std::max(steps, worker->summary.steps);
-    const auto weight = static_cast<double>(worker->summary.steps);
-    batch_size.add({worker->batch_size.value_or(0) * weight, weight});
+  for (const Figures* part : parts) {
+    detail::add_sums(figures, *part);
+    steps = std::max(steps, part->steps);
   }
-  job.batch_size = batch_size.value();
-  const auto count = static_cast<std::int64_t>(workers.size());
+  const auto count = static_cast<std::int64_t>(parts.size());
   const auto replicas = static_cast<double>(sharing.replicas);
-  Figures& figures = job.summary;
-  figures = sums;
+  const double samples = static_cast<double>(figures.samples) / replicas;
   figures.steps = steps;
   figures.samples /= sharing.replicas;
   figures.batch_ns = time_ns;
@@ -78,13 +74,26 @@ void merge_figures(Job& job, const Workers& workers, std::int64_t time_ns, Shari
     phase.second = {phase.second.count / count, phase.second.ns / count};
   for (auto& counter : figures.counters) counter.second.total /= replicas;
   detail::derive_rates(figures, RunOptions{});
-  figures.ips = per_second(static_cast<double>(sums.samples) / replicas, figures.batch_ns);
-  const RunOptions& options = job.run.options;
+  figures.ips = per_second(samples, figures.batch_ns);
   if (!figures.flops && figures.ips && options.flops_per_sample)
     figures.flops_per_second = *figures.ips * replicas * *options.flops_per_sample;
-  if (!figures.flops_per_second) return;
-  figures.mfu = ratio(*figures.flops_per_second,
-                      options.peak_flops.value_or(0) * static_cast<double>(sharing.devices));
+  if (figures.flops_per_second) {
+    figures.mfu = ratio(*figures.flops_per_second,
+                        options.peak_flops.value_or(0) * static_cast<double>(sharing.devices));
+  }
+  return figures;
+}
+
+void merge_figures(Job& job, const Workers& workers, std::int64_t time_ns, Sharing sharing) {
+  std::vector<const Figures*> parts;
+  Mean batch_size;
+  for (const Job* worker : workers) {
+    parts.push_back(&worker->summary);
+    const auto weight = static_cast<double>(worker->summary.steps);
+    batch_size.add({worker->batch_size.value_or(0) * weight, weight});
+  }
+  job.batch_size = batch_size.value();
+  static_cast<Figures&>(job.summary) = figures_together(parts, time_ns, job.run.options, sharing);
 }
 
 void merge_step_times(Summary& merged, const Workers& workers) {
@@ -148,13 +157,7 @@ void merge_named(Job& job, const Job& rank, const std::string& label) {
   Summary& merged = job.summary;
   merged.metrics.insert(rank.summary.metrics.begin(), rank.summary.metrics.end());
   for (const std::string& name : rank.summary.not_finite) job.note_not_finite(name);
-  for (const auto& [name, pause] : rank.summary.pauses) {
-    PauseTotal& total = merged.pauses[name];
-    total.metrics.insert(pause.metrics.begin(), pause.metrics.end());
-    if (pause.ns < total.ns) continue;
-    total.count = pause.count;
-    total.ns = pause.ns;
-  }
+  for (const auto& [name, pause] : rank.summary.pauses) merge_pause(merged.pauses[name], pause);
   for (const Finding& finding : rank.summary.findings) {
     const auto same = [&](const Finding& other) { return other.id == finding.id; };
     if (std::any_of(merged.findings.begin(), merged.findings.end(), same)) continue;
@@ -285,6 +288,42 @@ Job merge_common(const Runs& runs, const Workers& workers, Label label_of) {
 }
 
 }  // namespace
+
+void merge_pause(PauseTotal& total, const PauseTotal& pause) {
+  total.metrics.insert(pause.metrics.begin(), pause.metrics.end());
+  if (pause.ns < total.ns) return;
+  total.count = pause.count;
+  total.ns = pause.ns;
+}
+
+Interval merge_intervals(const std::vector<Interval>& meters, const Run& run) {
+  Interval merged = meters[0];
+  std::vector<const Figures*> parts;
+  ByName<Mean> means;
+  std::int64_t longest_ns = 0;
+  for (const Interval& meter : meters) {
+    parts.push_back(&meter);
+    std::int64_t total_ns = meter.batch_ns;
+    add_to(total_ns, meter.paused_ns);
+    longest_ns = std::max(longest_ns, total_ns);
+    merged.step = std::max(merged.step, meter.step);
+    // The others' slowest step may be their wait for the one that paused.
+    if (meter.paused_ns > merged.paused_ns) merged.slowest_ns = meter.slowest_ns;
+    merged.paused_ns = std::max(merged.paused_ns, meter.paused_ns);
+    for (const auto& [name, value] : meter.metrics) {
+      if (!merged.metrics.emplace(name, value).second && !is_finite(value))
+        merged.metrics[name] = value;
+    }
+    for (const auto& [name, mean] : meter.metric_means) means[name].add({mean, 1});
+    for (const auto& [name, pause] : meter.pauses) merge_pause(merged.pauses[name], pause);
+  }
+  for (const auto& [name, mean] : means) merged.metric_means[name] = mean.sum / mean.count;
+  const Sharing sharing{run.options.ranks_per_replica,
+                        std::min(run.world_size, static_cast<std::int64_t>(meters.size()))};
+  static_cast<Figures&>(merged) =
+      figures_together(parts, longest_ns - merged.paused_ns, run.options, sharing);
+  return merged;
+}
 
 Job merge_threads(const Runs& meters) {
   const Workers workers = workers_among(meters);

@@ -226,8 +226,7 @@ Job RunPieces::finish() && {
   find_tails();
   for (const auto& kept : job_.intervals) {
     kept->sort();
-    kept->rank = job_.run.rank;
-    kept->start_seconds = job_.start_seconds;
+    kept->note_start(job_.run, job_.start_seconds);
     kept->wall_ns = job_.summary.wall_ns;
     if (has_summary_) kept->note_summary(job_.summary);
   }

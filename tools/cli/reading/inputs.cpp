@@ -37,7 +37,9 @@ bool was_rotated(const std::string& path, const Strings& sorted_files) {
 /// Owns all that has been read, until the jobs are formed.
 class InputReader {
  public:
-  InputReader(const TextOptions& options, Needs needs) : options_(options), json_(needs) {}
+  InputReader(TextOptions options, Needs needs) : options_(std::move(options)), json_(needs) {
+    if (needs.intervals == KeptIntervals::all) options_.store = json_.store();
+  }
 
   void read_path(const std::string& path) {
     if (path != "-" && fs::is_directory(path)) return read_folder(path);
@@ -119,12 +121,12 @@ class InputReader {
   }
 
   static bool may_be_log(const fs::path& path) {
-    return !is_named(path, {"tar"}) &&
+    return !is_named(path, {"tar", "tfevents"}) &&
            (is_named(path, {"jsonl", "ndjson", "json", "log", "out", "err", "txt", "gz"}) ||
             !fs::exists(path));
   }
 
-  const TextOptions& options_;
+  TextOptions options_;
   JsonLogs json_;
   Jobs jobs_;
 };

@@ -27,6 +27,8 @@ class JsonLogs final : public RecordHandler {
   /// `seconds` is the file's time, since 1970.
   void begin_file(const std::string& path, double seconds, bool can_read_again);
 
+  [[nodiscard]] const std::shared_ptr<IntervalStore>& store() const { return store_; }
+
   /// Whether this file had a record of a run.
   [[nodiscard]] bool took_any() const { return took_any_; }
 

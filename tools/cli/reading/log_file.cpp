@@ -47,6 +47,7 @@ Job text_job(Job job, const struct stat& file) {
       job.run.run = fmt::format("{:x}-{:x}", file.st_ino, static_cast<std::uint64_t>(changed));
     }
   }
+  for (const auto& kept : job.intervals) kept->start_seconds = job.start_seconds;
   job.nameless = job.records == 0;
   job.first_release.tail_metrics = job.tail_metrics;
   describe_lone_run(job, true);

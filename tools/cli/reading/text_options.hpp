@@ -2,9 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 
 namespace stepmeter::cli {
+
+class IntervalStore;
 
 struct TextOptions {
   std::string keyword;  ///< Empty: `ips:`, then `avg_ips:`.
@@ -12,6 +15,7 @@ struct TextOptions {
   std::string loss = "loss";
   std::string unit;       ///< The word after the number. If it is set, `keyword` is not used.
   std::string time_unit;  ///< Of a time that has none in the log; empty if it is not known.
+  std::shared_ptr<IntervalStore> store;  ///< If it is set, each record is kept as an interval.
 };
 
 }  // namespace stepmeter::cli

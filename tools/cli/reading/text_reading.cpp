@@ -43,7 +43,9 @@ TextReading::TextReading(const LineReader& lines, const TextOptions& options)
       skip_(options.skip),
       layouts_(options),
       wraps_(lines, layouts_),
-      records_(options.skip, options.loss) {}
+      records_(options.skip, options.loss),
+      intervals_(options.store ? std::make_shared<MeterIntervals>(options.store) : nullptr),
+      loss_name_(options.loss) {}
 
 void TextReading::take(std::string_view line) {
   LineLayout* const layout = layouts_.of(line);
@@ -125,6 +127,29 @@ STEPMETER_HOT inline void TextReading::take_record(std::string_view line, const 
     take_contradiction(line, layout.own, record, number);
   }
   records_.add(record);
+  if (intervals_) keep_interval(line, layout, record);
+}
+
+/// Its step is the line's global step, as other step numbers may begin anew in each epoch.
+void TextReading::keep_interval(std::string_view line, const LineLayout& layout,
+                                const TextRecord& record) {
+  Interval interval;
+  interval.step = records_.count();
+  for (const char* key : {"global step", "global_step"}) {
+    std::string_view rest = after_word(line, key).value_or("");
+    rest.remove_prefix(std::min(rest.find_first_not_of(" :=["), rest.size()));
+    interval.step =
+        parse_integer(rest.substr(0, rest.find_first_not_of("0123456789"))).value_or(interval.step);
+  }
+  interval.stage = records_.count() <= skip_ ? Stage::warmup : Stage::measured;
+  interval.steps = 1;
+  interval.ips = record.rate;
+  interval.reader_cost = record.reader_cost;
+  interval.batch_cost = record.batch_cost;
+  if (record.loss) interval.metrics[loss_name_] = *record.loss;
+  if (const auto& loss = layout.loss_not_finite)
+    interval.metrics[loss->other_name.empty() ? loss_name_ : loss->other_name] = loss->value;
+  intervals_->add(interval, records_.count());
 }
 
 /// The last line has no end. Does it stop in the number, or in a unit that then reads as another?
@@ -214,6 +239,7 @@ Job TextReading::finish() && {
   if (measure_) job.run.unit = measure_->work;
   const bool stalled = not_positive_ > 1 && not_positive_ * 10 > records_.count();
   std::move(records_).move_into(job);
+  if (intervals_) job.intervals = {intervals_};
   own_.describe(job);
   add_notes(job);
   if (!job.summary.ips || stalled) job.summary.status = Status::incomplete;

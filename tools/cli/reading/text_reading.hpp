@@ -35,6 +35,7 @@ class TextReading {
   void take_without_rate(std::string_view line);
   void take_training(std::string_view line, LineLayout& layout);
   void take_record(std::string_view line, const LineLayout& layout, const TextNumber& number);
+  void keep_interval(std::string_view line, const LineLayout& layout, const TextRecord& record);
   [[nodiscard]] bool is_cut_short(const LineLayout& layout, const TextNumber& number) const;
   [[nodiscard]] std::string problem_with(const LineLayout& layout) const;
   void take_contradiction(std::string_view line, OwnLine own, const TextRecord& record,
@@ -48,6 +49,8 @@ class TextReading {
   WrapWatch wraps_;
   OwnText own_;
   TextRecords records_;
+  std::shared_ptr<MeterIntervals> intervals_;  ///< Null unless they are kept.
+  std::string loss_name_;
   std::optional<Measure> measure_;  ///< Of the records so far.
   std::string problem_;
   std::string cut_rate_;       ///< A contradiction that is a problem in any log.

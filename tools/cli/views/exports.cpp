@@ -2,8 +2,10 @@
 
 #include <cmath>
 
+#include "analysis/curve_values.hpp"
 #include "analysis/evidence.hpp"
 #include "stepmeter/format/quantities.hpp"
+#include "stepmeter/system/process.hpp"
 #include "views/job_view.hpp"
 #include "views/json.hpp"
 
@@ -98,7 +100,68 @@ void add_entry(Json& entries, const Group& group, const Metric& metric) {
   entries.push_back(std::move(entry));
 }
 
+template <class Take>
+void each_point(const Jobs& jobs, Take take) {
+  for (const Job& job : jobs) {
+    JobCurve curve(job);
+    CurveValues values;
+    while (const std::optional<CurvePoint> point = curve.next())
+      take(job, *point, values.of(*point));
+  }
+}
+
+constexpr const char* point_header = "name,run,source,unit,step,epoch,stage,time,steps,samples";
+
+std::string point_cells(const Job& job, const CurvePoint& point) {
+  const bool counts = !job.from_text() && point.steps > 0;
+  const std::chrono::microseconds time(std::llround(std::clamp(point.seconds, 0.0, 9e9) * 1e6));
+  return fmt::format(
+      "{},{},{},{},{}", point.step, number_cell(point.epoch),
+      point.steps > 0 ? to_string(point.stage) : "",
+      job.from_text() ? "" : detail::rfc3339(std::chrono::system_clock::time_point(time)),
+      counts
+          ? fmt::format("{},{}", point.steps,
+                        point.share == CurvePoint::Share::all ? std::to_string(point.samples) : "")
+          : ",");
+}
+
 }  // namespace
+
+void write_intervals_csv(const Jobs& jobs, const std::function<void(const std::string&)>& write) {
+  constexpr std::size_t most_columns = 10'000;
+  constexpr std::size_t piece_bytes = 1 << 16;
+  std::string text = point_header;
+  ByName<std::size_t> columns;
+  const auto add_column = [&](const std::string& name) {
+    if (columns.try_emplace(name, columns.size()).second) text += ',' + text_cell(name);
+    if (columns.size() <= most_columns) return;
+    throw BadInput(fmt::format(
+        "the CSV would have more than {} columns, because the names of phases, counters, "
+        "pauses or metrics change from run to run. Export fewer runs",
+        most_columns));
+  };
+  for (const char* name : {"ips", "reader_cost", "batch_cost"}) add_column(name);
+  each_point(jobs, [&](const Job& /*job*/, const CurvePoint& /*point*/, const NamedValues& values) {
+    for (const auto& value : values) add_column(value.first);
+  });
+  text += '\n';
+  std::pair<const Job*, std::string> job_cells;
+  each_point(jobs, [&](const Job& job, const CurvePoint& point, const NamedValues& values) {
+    if (job_cells.first != &job) {
+      job_cells = {&job,
+                   fmt::format("{},{},{},{},", text_cell(job.run.name), text_cell(job.run.run),
+                               text_cell(job.source), text_cell(job.run.unit))};
+    }
+    Strings row(columns.size());
+    for (const auto& [name, value] : values)
+      row[columns.at(name)] = number_cell(std::optional(value));
+    text += job_cells.second + point_cells(job, point);
+    for (const std::string& cell : row) text.append(",").append(cell);
+    text += '\n';
+    if (text.size() > piece_bytes) write(std::exchange(text, {}));
+  });
+  write(text);
+}
 
 std::string csv_text(const Jobs& jobs) {
   Strings header;

@@ -1,0 +1,50 @@
+// TensorBoard's event files.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+
+#include "analysis/curve_values.hpp"
+
+namespace stepmeter::cli {
+
+/// Owns the events that are yet to be written to one file, and keeps no file open. Bytes that the
+/// file already has are passed over, so writing the same events again changes nothing, and mends a
+/// record that was torn.
+class EventFile {
+ public:
+  EventFile(std::filesystem::path path, double seconds, std::int64_t first_step);
+
+  /// Tells TensorBoard to drop what it has of this step and later ones.
+  void add_start(double seconds, std::int64_t step);
+  void add_values(double seconds, std::int64_t step, const NamedValues& values);
+
+  [[nodiscard]] std::size_t unwritten_bytes() const { return unwritten_.size(); }
+  /// Makes missing folders. Throws if it cannot write, and may then be called again.
+  void flush();
+
+ private:
+  void add_record(const std::string& event);
+
+  std::filesystem::path path_;
+  std::string header_;
+  std::string unwritten_;
+  std::uint64_t written_ = 0;
+};
+
+/// What a file of ours holds, up to its first torn record.
+struct EventsSeen {
+  double last_seconds = 0;
+  std::int64_t last_step = -1;
+  // Of the events before `step`:
+  std::uint64_t bytes_before = 0;
+  std::optional<StallTotals> stalls_before;
+};
+
+EventsSeen scan_events(const std::filesystem::path& path, std::int64_t step);
+
+/// The same text always gives the same 16 hexadecimal digits.
+std::string fingerprint_of(std::string_view text);
+
+}  // namespace stepmeter::cli

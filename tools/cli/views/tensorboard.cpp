@@ -1,0 +1,188 @@
+#include "views/tensorboard.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+namespace stepmeter::cli {
+namespace {
+
+using Path = std::filesystem::path;
+
+constexpr std::string_view events_prefix = "events.out.tfevents.";
+/// By this much an attempt may seem to have gone on after the next one began.
+constexpr double clock_slack_seconds = 60;
+
+/// One folder's name, which no other text gives.
+std::string folder_name(const std::string& text) {
+  constexpr std::size_t longest = 50;  // Characters, of up to four bytes.
+  std::string name = fmt::format("{:.{}}", detail::one_line(text), longest);
+  std::replace_if(
+      name.begin(), name.end(),
+      [](char each) {
+        return contains("/\\*?[]", {&each, 1});
+      },
+      '_');
+  if (name.empty() || name[0] == '.') name.insert(0, 1, '_');
+  return name == text ? name : name + '-' + fingerprint_of(text).substr(0, 8);
+}
+
+/// A text log has no id and no start, so it is known by its file.
+std::string identity_of(const JobCurve& curve) {
+  const Run& run = curve.run();
+  std::error_code unknown;
+  return fingerprint_of(
+      curve.text_source().empty()
+          ? fmt::format("{} {} {}", run.run, run.rank, run.started)
+          : std::filesystem::weakly_canonical(curve.text_source(), unknown).string());
+}
+
+Path new_folder(const Path& parent, const JobCurve& curve) {
+  std::string name = curve.run().started.empty() ? "unknown" : curve.run().started.substr(0, 19);
+  std::replace(name.begin(), name.end(), ':', '.');
+  name = folder_name(curve.text_source().empty() ? name
+                                                 : Path(curve.text_source()).filename().string());
+  Path folder = parent / name;
+  std::error_code unknown;
+  for (int count = 2; std::filesystem::exists(folder, unknown); ++count)
+    folder = parent / fmt::format("{}-{}", name, count);
+  return folder;
+}
+
+}  // namespace
+
+// A file's name is the prefix, then its start, first step, tags and run.
+TensorBoardFolder::Files& TensorBoardFolder::files_in(const Path& folder) {
+  const auto [found, is_new] = by_folder_.try_emplace(folder.string());
+  Files& files = found->second;
+  if (!is_new) return files;
+  std::error_code error;
+  for (std::filesystem::recursive_directory_iterator entry(folder, error), end; entry != end;
+       entry.increment(error)) {
+    const std::string name = entry->path().filename().string();
+    if (entry.depth() != 1 || !starts_with(name, events_prefix)) continue;
+    const auto parts = split(std::string_view(name).substr(events_prefix.size()), '.');
+    if (parts.size() != 4 || !parse_integer(parts[0]) || !parse_integer(parts[1])) continue;
+    File& file = files.all.emplace_back();
+    file.path = entry->path();
+    file.start_us = parse_integer(parts[0]).value_or(0);
+    file.first_step = parse_integer(parts[1]).value_or(0);
+    file.tags = parts[2];
+    files.by_run[std::string(parts[3])] = &file;
+  }
+  return files;
+}
+
+/// The newest training that had stopped, and had come as far as the checkpoint. One with the same
+/// tags comes first.
+std::optional<Path> TensorBoardFolder::resumed_folder(const Files& files, const File& next,
+                                                      const Run& run) {
+  std::map<Path, const File*> latest;
+  for (const File& file : files.all) {
+    if (file.start_us >= next.start_us) continue;
+    const File*& known = latest[file.path.parent_path()];
+    if (known == nullptr || known->start_us < file.start_us) known = &file;
+  }
+  std::vector<const File*> candidates;
+  for (const auto& [folder, file] : latest) {
+    if (!file->has_finished || file->first_step < next.first_step) candidates.push_back(file);
+  }
+  std::sort(candidates.begin(), candidates.end(), [&](const File* left, const File* right) {
+    return std::pair(left->tags == next.tags, left->start_us) >
+           std::pair(right->tags == next.tags, right->start_us);
+  });
+  constexpr std::size_t most_scanned = 16;
+  candidates.resize(std::min(candidates.size(), most_scanned));
+  std::optional<Path> fallback;
+  for (const File* file : candidates) {
+    const EventsSeen seen = scan_events(file->path, 0);
+    if (run.context.clock != "manual" &&
+        seen.last_seconds > static_cast<double>(next.start_us) / 1e6 + clock_slack_seconds)
+      continue;
+    if (next.first_step - 1 - run.options.log_every <= seen.last_step)
+      return file->path.parent_path();
+    if (!fallback) fallback = file->path.parent_path();
+  }
+  return fallback;
+}
+
+/// TensorBoard's fast loader drops a redone value only when a new one of its name comes, so the
+/// files that this process has written are cut. Others may be all that is left of a run.
+StallTotals TensorBoardFolder::take_over(Files& files, const File& next) {
+  std::vector<File*> earlier;
+  for (File& file : files.all) {
+    if (file.start_us < next.start_us && file.path.parent_path() == next.path.parent_path())
+      earlier.push_back(&file);
+  }
+  std::sort(earlier.begin(), earlier.end(),
+            [](const File* left, const File* right) { return left->start_us > right->start_us; });
+  for (File* file : earlier) {
+    const EventsSeen seen = scan_events(file->path, next.first_step);
+    std::error_code left_whole;
+    if (file->events && seen.last_step >= next.first_step)
+      std::filesystem::resize_file(file->path, seen.bytes_before, left_whole);
+    file->resumed_at = static_cast<double>(next.start_us) / 1e6;
+    if (seen.stalls_before) return *seen.stalls_before;
+  }
+  return {};
+}
+
+/// With `moves_out`, the job gets a new folder.
+TensorBoardFolder::File& TensorBoardFolder::file_of(const JobCurve& curve, bool moves_out) {
+  const Run& run = curve.run();
+  const Path parent = path_ / folder_name(run.name);
+  Files& files = files_in(parent);
+  const std::string identity = identity_of(curve);
+  File*& file = files.by_run[identity];
+  if (file != nullptr && file->events && !moves_out) return *file;
+  if (file == nullptr || moves_out) {
+    File made;
+    made.start_us = std::llround(std::clamp(curve.start_seconds(), 0.0, 9e9) * 1e6);
+    made.first_step = curve.text_source().empty() ? run.options.first_step : 0;
+    std::string tags;
+    for (const auto& [name, value] : run.tags)
+      tags.append(name).append("=").append(value).append(",");
+    made.tags = fingerprint_of(tags).substr(0, 8);
+    auto folder =
+        made.first_step > 1 && !moves_out ? resumed_folder(files, made, run) : std::nullopt;
+    if (!folder) folder = new_folder(parent, curve);
+    made.path = *folder / fmt::format("{}{:016}.{}.{}.{}", events_prefix, made.start_us,
+                                      made.first_step, made.tags, identity);
+    file = &files.all.emplace_back(std::move(made));
+  }
+  if (file->first_step > 1) file->values = CurveValues(take_over(files, *file));
+  file->events.emplace(file->path, curve.start_seconds(), file->first_step);
+  return *file;
+}
+
+void TensorBoardFolder::update(JobCurve& curve) {
+  constexpr std::size_t block_bytes = 1 << 20;
+  constexpr std::size_t most_kept_bytes = 16 << 20;
+  std::optional<CurvePoint> point = curve.next();
+  // A job with no point gets no file, and so replaces nothing.
+  if (!point &&
+      files_in(path_ / folder_name(curve.run().name)).by_run.count(identity_of(curve)) == 0)
+    return;
+  File* file = &file_of(curve, false);
+  for (; point; point = curve.next()) {
+    if (file->resumed_at) {
+      // Either it is a last record that came late, or another training has taken the folder.
+      if (point->seconds < *file->resumed_at + clock_slack_seconds) continue;
+      file = &file_of(curve, true);
+    }
+    EventFile& events = *file->events;
+    const NamedValues values = file->values.of(*point);
+    if (events.unwritten_bytes() > most_kept_bytes) continue;
+    // A text log may hold several attempts.
+    if (point->steps > 0 && point->step <= file->last_step)
+      events.add_start(point->seconds, point->step);
+    file->last_step = point->step;
+    const std::size_t before = events.unwritten_bytes();
+    events.add_values(point->seconds, point->step, values);
+    if (before / block_bytes != events.unwritten_bytes() / block_bytes) events.flush();
+  }
+  file->has_finished = curve.has_finished();
+  if (!file->resumed_at) file->events->flush();
+}
+
+}  // namespace stepmeter::cli
