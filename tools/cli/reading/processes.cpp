@@ -23,6 +23,15 @@ std::vector<std::int64_t> all_processes() {
   return pids;
 }
 
+// `pid (name) state ...`, in which the name may hold any character.
+Strings stat_fields_of(std::int64_t pid) {
+  const std::string stat = detail::read_start(fmt::format("/proc/{}/stat", pid));
+  const std::size_t name_end = stat.rfind(") ");
+  if (name_end == std::string::npos) return {};
+  const auto fields = split(std::string_view(stat).substr(name_end + 2), ' ');
+  return {fields.begin(), fields.end()};
+}
+
 std::optional<std::int64_t> own_pid_of(std::int64_t pid) {
   const std::string status = detail::read_start(fmt::format("/proc/{}/status", pid));
   const std::string_view numbers = detail::line_after(status, "NSpid:");
@@ -38,13 +47,9 @@ bool ran_here(const Run& run) {
 }
 
 MeterState ProcessWatch::state() {
-  // `pid (name) state ...`, in which the name may hold any character.
   constexpr std::size_t threads_field = 17;
   constexpr std::size_t start_field = 19;
-  const std::string stat = detail::read_start(fmt::format("/proc/{}/stat", pid_));
-  const std::size_t name_end = stat.rfind(") ");
-  const auto fields =
-      split(std::string_view(stat).substr(name_end == std::string::npos ? 0 : name_end + 2), ' ');
+  const Strings fields = stat_fields_of(pid_);
   if (fields.size() <= start_field) {
     // /proc may hide another user's processes.
     const bool is_gone = ::kill(static_cast<pid_t>(pid_), 0) != 0 && errno == ESRCH;

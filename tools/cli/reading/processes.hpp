@@ -11,6 +11,9 @@ namespace stepmeter::cli {
 
 std::vector<std::int64_t> all_processes();
 
+/// The fields of /proc/PID/stat from the state on. Empty if it cannot be read.
+Strings stat_fields_of(std::int64_t pid);
+
 /// The number by which the process knows itself, which in a container is another.
 std::optional<std::int64_t> own_pid_of(std::int64_t pid);
 

@@ -18,17 +18,6 @@
 #include "stepmeter/system/cgroup.hpp"
 
 namespace stepmeter::cli {
-namespace {
-
-/// From `pid (name) state parent ...`, in which the name may hold any character.
-std::optional<std::int64_t> parent_in_stat(std::string_view stat) {
-  const std::size_t name_end = stat.rfind(") ");
-  if (name_end == std::string_view::npos) return std::nullopt;
-  const auto fields = detail::split(stat.substr(name_end + 2), ' ');
-  return fields.size() > 1 ? detail::parse_integer(fields[1]) : std::nullopt;
-}
-
-}  // namespace
 
 bool can_list_descendants() {
   // The numbers in a /proc of another pid namespace would name other processes.
@@ -54,8 +43,8 @@ void stand_apart() {
 std::vector<pid_t> descendants_of(pid_t root) {
   std::map<std::int64_t, std::vector<pid_t>> children;
   for (const std::int64_t process : all_processes()) {
-    if (const auto parent =
-            parent_in_stat(detail::read_start(fmt::format("/proc/{}/stat", process))))
+    const Strings fields = stat_fields_of(process);
+    if (const auto parent = parse_integer(fields.size() > 1 ? fields[1] : ""))
       children[*parent].push_back(static_cast<pid_t>(process));
   }
   std::vector<pid_t> found = std::move(children[root]);

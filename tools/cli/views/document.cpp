@@ -10,11 +10,6 @@ namespace {
 /// A longer cell pushes its own row aside, and no other.
 constexpr std::size_t widest_column = 48;
 
-/// In columns, as fmt pads it.
-std::size_t width_of(const std::string& text) {
-  return widest_column - (fmt::format("{:<{}}", text, widest_column).size() - text.size());
-}
-
 std::string markdown_escaped(std::string_view raw) {
   const std::string text = detail::printable(trim(raw));
   const auto in_word = [&](std::size_t at) {
@@ -63,6 +58,11 @@ std::string markdown_section(const Section& section) {
 
 }  // namespace
 
+std::size_t columns_of(const std::string& text) {
+  const std::size_t room = 2 * text.size();
+  return room - (fmt::format("{:<{}}", text, room).size() - text.size());
+}
+
 std::string terminal_table(const Table& table) {
   std::vector<Strings> rows = table.rows;
   if (!table.header.empty()) rows.insert(rows.begin(), table.header);
@@ -71,7 +71,7 @@ std::string terminal_table(const Table& table) {
     widths.resize(std::max(widths.size(), row.size()));
     for (std::size_t column = 0; column < row.size(); ++column) {
       row[column] = detail::printable(row[column]);
-      widths[column] = std::max(widths[column], width_of(row[column]));
+      widths[column] = std::max(widths[column], std::min(columns_of(row[column]), widest_column));
     }
   }
   std::string text;

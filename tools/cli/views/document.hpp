@@ -23,6 +23,9 @@ struct Section {
 
 using Document = std::vector<Section>;
 
+/// How wide it is in a terminal.
+std::size_t columns_of(const std::string& text);
+
 /// Each line begins with two spaces.
 std::string terminal_table(const Table& table);
 std::string terminal_text(const Document& document);

@@ -108,12 +108,6 @@ LiveMeters ranks_that_differ(const LiveJob& job) {
   return job.ranks;
 }
 
-/// In columns.
-std::size_t columns_of(const std::string& text) {
-  const std::size_t room = 2 * text.size();
-  return room - (fmt::format("{:<{}}", text, room).size() - text.size());
-}
-
 std::string cut_to(std::string text, std::size_t columns) {
   if (columns_of(text) <= columns) return text;
   while (columns_of(text) >= columns) {
