@@ -10,6 +10,7 @@ use_packages() {
   for folder in "$packages"/nsys/nsight-compute-*/host/target-linux-x64 "$packages/nvcc/bin" "$packages/zig/bin" /usr/sbin; do
     if [ -d "$folder" ]; then PATH=$PATH:$folder; fi
   done
+  export STEPMETER_TEST_TENSORBOARD=$packages/tensorboard/bin/tensorboard
   export STEPMETER_TEST_MKL=$packages/mkl/lib STEPMETER_TEST_FMT=$packages/peers/include
   for folder in "$packages"/{nvtx,nvcc}/targets/x86_64-linux/include; do
     if [ -d "$folder" ]; then export CMAKE_INCLUDE_PATH=$folder${CMAKE_INCLUDE_PATH:+:$CMAKE_INCLUDE_PATH}; fi

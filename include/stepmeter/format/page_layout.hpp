@@ -12,6 +12,8 @@ STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
 constexpr const char* page_file_name = "stepmeter-live";
+/// Names a file through which `stepmeter watch` gets a copy of every record.
+constexpr const char* watch_log_variable = "STEPMETER_WATCH_LOG";
 
 /// `first_pause` is one of a name that the run has not had before.
 enum class ScopeKind : std::uint32_t {

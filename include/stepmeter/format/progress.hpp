@@ -35,6 +35,11 @@ struct ProgressPoint {
   }
 };
 
+inline ProgressPoint point_of(const Interval& interval) noexcept {
+  return {interval.steps, interval.samples, interval.batch_ns, interval.reader_ns.value_or(-1),
+          interval.paused_ns};
+}
+
 struct Progress {
   static constexpr std::size_t capacity = 32;
 
@@ -76,8 +81,7 @@ class ProgressKeeper {
     if (interval.stage == Stage::measured && std::exchange(progress_.is_warm, 1) == 0)
       progress_.count = 0;
     if (progress_.count == 0 || last().batch_ns >= 1'000'000'000) ++progress_.count, last() = {};
-    last().add({interval.steps, interval.samples, interval.batch_ns,
-                interval.reader_ns.value_or(-1), interval.paused_ns});
+    last().add(point_of(interval));
   }
 
   [[nodiscard]] const Progress& progress() const noexcept { return progress_; }

@@ -60,6 +60,17 @@ STEPMETER_COLD inline void wire_logs(const Options& options, const Run& run, Cal
   add_programs(callbacks.sinks, options.sinks, "sink");
 }
 
+/// On another host the file is not there. The watcher's troubles are not the run's, so its warnings
+/// go nowhere.
+STEPMETER_COLD inline void wire_watch_log(const Environment& environment, Callbacks& callbacks) {
+  const auto path = environment.get(watch_log_variable);
+  std::error_code absent;
+  if (!path || !std::filesystem::is_regular_file(*path, absent)) return;
+  add_callback<Sink>(callbacks.sinks,
+                     std::make_shared<JsonSink>(*path, std::make_shared<Warnings>()),
+                     "the watcher's log");
+}
+
 /// The findings rest on the system's figures, and the program's probes see both.
 STEPMETER_COLD inline void wire_probes(const Options& options, Callbacks& callbacks) {
   add_callback<Probe>(callbacks.probes, std::make_shared<SystemProbe>(), Callbacks::own_work);
@@ -151,6 +162,7 @@ STEPMETER_COLD inline Engine* start_engine(Options&& options, const Build& build
   describe_process(settings, environment, build, run.context);
   wire_device(options, run.context, callbacks);
   wire_probes(options, callbacks);
+  wire_watch_log(environment, callbacks);
   wire_logs(options, run, callbacks);
   if (profiles) wire_profilers(options, build, callbacks);
   stamp_run(run);

@@ -123,10 +123,6 @@ double silence_limit(const LiveMeters& meters, double hang_after_seconds) {
                   5 * longest_silence(meters));
 }
 
-double quiet_seconds(const LiveMeter& meter, double now) {
-  return now - std::max(meter.active_at, meter.woke_at);
-}
-
 /// The one rank that is not where all the others are, if there is such a one.
 LiveMeters odd_one_out(const LiveMeters& ranks) {
   std::map<std::pair<std::int64_t, std::string>, LiveMeters> places;
@@ -190,7 +186,7 @@ void judge_crew(const Crew& crew, double now, double hang_after_seconds) {
   LiveMeters meters;
   for (const LiveJob* job : crew) meters.insert(meters.end(), job->ranks.begin(), job->ranks.end());
   const double limit = silence_limit(meters, hang_after_seconds);
-  const auto is_quiet = [&](const LiveMeter* meter) { return quiet_seconds(*meter, now) >= limit; };
+  const auto is_quiet = [&](const LiveMeter* meter) { return meter->quiet_seconds(now) >= limit; };
   const bool is_hung = std::all_of(meters.begin(), meters.end(), is_quiet);
   const LiveJob* last_active = nullptr;
   for (LiveJob* job : crew) {

@@ -71,7 +71,8 @@ LiveFigures::LiveFigures(const LiveMeters& ranks) : step(ranks[0]->step()) {
   reader_share = reader.value();
   if (recent.empty()) return;
   rate = job_rate(recent, run.options.ranks_per_replica);
-  unit = (recent[0].samples == 0 ? "steps" : run.unit.empty() ? "samples" : run.unit) + "/s";
+  counts_samples = recent[0].samples > 0;
+  unit = (!counts_samples ? "steps" : run.unit.empty() ? "samples" : run.unit) + "/s";
   for (const ProgressPoint& point : points_in(first->progress))
     trend.insert(trend.begin(), per_second(work_in(point), point.batch_ns));
 }

@@ -15,6 +15,7 @@ struct LiveFigures {
 
   std::optional<double> rate;
   std::string unit;
+  bool counts_samples = false;  ///< If not, the rate is of steps.
   std::optional<double> reader_share;
   std::optional<double> loss;
   std::optional<double> seconds_left;  ///< As of the last interval.

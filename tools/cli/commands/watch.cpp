@@ -9,8 +9,10 @@
 #include <thread>
 
 #include "commands/command.hpp"
+#include "commands/dashboards.hpp"
 #include "commands/watch_output.hpp"
 #include "reading/lookout.hpp"
+#include "running/watch_log.hpp"
 #include "running/watched_program.hpp"
 #include "stepmeter/api/manual_clock.hpp"
 #include "views/alarms.hpp"
@@ -24,6 +26,8 @@ struct WatchFlags {
   double hang_after_seconds = 60;
   double every_seconds = 30;
   std::string trace;
+  std::string tensorboard;
+  std::string prometheus;
   bool once = false;
   bool json = false;
   bool stop_on_hang = false;
@@ -42,15 +46,23 @@ class Watcher {
   Watcher(const WatchFlags& flags, const Strings& program)
       : flags_(flags),
         lookout_(flags.logs),
-        output_(!program.empty(), flags.json, flags.every_seconds) {
+        output_(!program.empty(), flags.json, flags.every_seconds),
+        dashboards_(flags.tensorboard, flags.prometheus, flags.logs) {
     if (!flags.trace.empty()) trace_.emplace(flags.trace, flags.logs);
-    if (!program.empty()) program_.emplace(Invocation{program, {}});
+    const bool has_dashboard = !flags.tensorboard.empty() || !flags.prometheus.empty();
+    if (has_dashboard) lookout_.read_all(dashboards_.curves());
+    if (program.empty()) return;
+    Invocation invocation{program, {}};
+    if (has_dashboard) ask_for_records(invocation);
+    program_.emplace(invocation);
   }
 
   int look_once() {
     look();
     output_.show_last(look_, notes_, true);
     if (trace_) write_trace();
+    dashboards_.update(look_, true);
+    if (dashboards_.has_failed()) return exit_bad_input;
     return any_job_is(look_, MeterState::hung) || any_job_is(look_, MeterState::dead)
                ? exit_unusable
                : exit_fine;
@@ -64,7 +76,9 @@ class Watcher {
       const auto is_hung = [](const LiveJob& job) { return job.is_hung; };
       const bool must_stop = flags_.stop_on_hang && !ending &&
                              std::any_of(look_.jobs.begin(), look_.jobs.end(), is_hung);
-      if (ending || must_stop || interrupt() != 0) output_.show_last(look_, notes_, false);
+      const bool is_last = ending || must_stop || interrupt() != 0;
+      dashboards_.update(look_, is_last);
+      if (is_last) output_.show_last(look_, notes_, false);
       if (ending) return ending->code;
       if (must_stop) return stop_program();
       if (interrupt() != 0) return 128 + interrupt();
@@ -75,6 +89,13 @@ class Watcher {
   }
 
  private:
+  void ask_for_records(Invocation& invocation) try {
+    lookout_.add_private_log(watch_log_.emplace().path());
+    invocation.variables[detail::watch_log_variable] = watch_log_->path();
+  } catch (const BadInput& error) {
+    say(error.what());
+  }
+
   void look() {
     const double now = steady_seconds();
     for (const LiveMeter* meter : std::exchange(look_, {}).superseded) lookout_.forget(*meter);
@@ -90,6 +111,7 @@ class Watcher {
                          50 * ratio(std::clock() - cpu_before, CLOCKS_PER_SEC).value_or(0));
     const LiveMeters meters = lookout_.look(steady_seconds(), searches);
     look_ = judge_meters(meters, steady_seconds(), flags_.hang_after_seconds);
+    if (watch_log_) watch_log_->free_before(lookout_.private_bytes_read());
     notes_ = problems_;
     if (meters.empty() && notes_.empty() && !program_) {
       notes_.emplace_back(flags_.logs.empty() ? "No meter of yours is running on this host"
@@ -124,6 +146,8 @@ class Watcher {
   int stop_program() {
     say("ending the program, as none of its ranks goes on");
     if (!program_->stop()) say("some of its processes cannot be killed. Stop them yourself");
+    look_and_record();
+    dashboards_.update(look_, true);
     return exit_unusable;
   }
 
@@ -141,6 +165,8 @@ class Watcher {
   const WatchFlags& flags_;
   Lookout lookout_;
   WatchOutput output_;
+  Dashboards dashboards_;
+  std::optional<WatchLog> watch_log_;
   std::optional<Output> trace_;
   std::optional<WatchedProgram> program_;
   Look look_;
@@ -178,7 +204,8 @@ Action declare_watch(CLI::App& command, const Strings& program) {
   const auto seconds = CLI::Range(0.001, 1e9).description("");
   command.description("Show running jobs, and say where one hangs");
   command.footer(
-      "Examples:\n  stepmeter watch\n  stepmeter watch logs/\n  stepmeter watch --stop-on-hang "
+      "Examples:\n  stepmeter watch\n  stepmeter watch logs/\n  stepmeter watch --tensorboard runs "
+      "-- ./train\n  stepmeter watch --stop-on-hang "
       "--trace hang.json -- mpirun -np 4 ./train");
   command
       .add_option("LOG", flags->logs, "JSON logs or folders to follow [every meter on this host]")
@@ -196,6 +223,12 @@ Action declare_watch(CLI::App& command, const Strings& program) {
       .add_option("--trace", flags->trace,
                   "Write the latest scopes of all ranks for Perfetto: with --once now, else at a "
                   "hang or death")
+      ->type_name("FILE");
+  command.add_option("--tensorboard", flags->tensorboard, "Keep each job's curves in this folder")
+      ->type_name("FOLDER");
+  command
+      .add_option("--prometheus", flags->prometheus,
+                  "Keep each job's figures in this .prom file, for node_exporter")
       ->type_name("FILE");
   command
       .add_option("--every", flags->every_seconds,

@@ -90,6 +90,16 @@ constexpr unsigned size_bits = 26;
 
 }  // namespace
 
+std::pair<int, std::string> make_temporary_file() {
+  std::error_code no_folder;
+  std::string path = std::filesystem::absolute(std::filesystem::temp_directory_path(no_folder) /
+                                               "stepmeter-XXXXXX");
+  if (no_folder) refuse_temporary_file(no_folder.value());
+  const int descriptor = ::mkostemp(path.data(), O_CLOEXEC);
+  if (descriptor < 0) refuse_temporary_file(errno);
+  return {descriptor, path};
+}
+
 std::uint64_t IntervalStore::put(const Interval& interval) {
   constexpr std::size_t most_in_memory = 4 << 20;
   if (newest_.size() > most_in_memory) write_out();
@@ -102,11 +112,7 @@ std::uint64_t IntervalStore::put(const Interval& interval) {
 
 void IntervalStore::write_out() {
   if (!file_) {
-    std::error_code no_folder;
-    std::string path = std::filesystem::temp_directory_path(no_folder) / "stepmeter-XXXXXX";
-    if (no_folder) refuse_temporary_file(no_folder.value());
-    const int descriptor = ::mkostemp(path.data(), O_CLOEXEC);
-    if (descriptor < 0) refuse_temporary_file(errno);
+    const auto [descriptor, path] = make_temporary_file();
     ::unlink(path.c_str());
     file_.reset(::fdopen(descriptor, "w+b"));
   }

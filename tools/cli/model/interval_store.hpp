@@ -6,11 +6,16 @@
 #include <deque>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "stepmeter/api/records.hpp"
 
 namespace stepmeter::cli {
+
+/// A new file in TMPDIR that only this user can open: its descriptor and its path. Throws if it
+/// cannot be made.
+std::pair<int, std::string> make_temporary_file();
 
 /// Owns packed intervals: the newest in memory, and the others in a temporary file.
 class IntervalStore {

@@ -1,6 +1,7 @@
 // What a watcher knows of one meter, from its live page or its log.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <optional>
@@ -54,18 +55,25 @@ struct LiveMeter : Job {
   MeterState state = MeterState::running;  ///< Never `hung`, which only its whole job can be.
   std::int64_t pid = 0;                    ///< As this host knows it, if it runs here.
   detail::Progress progress;
+  /// Of the measured steps in its log; without one, of those since shortly before it was first
+  /// seen.
+  detail::ProgressPoint totals;
   std::vector<Scope> scopes;   ///< Those that are open, outermost first. Empty without a page.
   double active_at = 0;        ///< When it last began or ended a scope, or wrote a record.
   double woke_at = -HUGE_VAL;  ///< When it, or the watcher, was last continued after a stop.
   double died_at = 0;
   double longest_seconds = 0;  ///< Of a step or a pause; without a page, between two records.
   bool was_seen_alive = false;
+  bool lacks_log = false;  ///< Its records are wanted, and none has come.
   bool took_step = false;
   bool completed_step = false;
 
   [[nodiscard]] bool has_page() const { return !scopes.empty(); }
   [[nodiscard]] bool has_ended() const {
     return state == MeterState::finished || state == MeterState::dead;
+  }
+  [[nodiscard]] double quiet_seconds(double now) const {
+    return now - std::max(active_at, woke_at);
   }
   [[nodiscard]] std::int64_t step() const {
     return has_page() && state != MeterState::finished ? scopes.back().step : progress.step;

@@ -1,6 +1,7 @@
 #include "model/run.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <ctime>
 #include <iomanip>
 #include <sstream>
@@ -78,6 +79,10 @@ double seconds_of(const std::string& started) {
   std::istringstream text(started);
   if (!(text >> std::get_time(&parts, "%Y-%m-%dT%H:%M:") >> seconds)) return 0;
   return static_cast<double>(::timegm(&parts)) + seconds;
+}
+
+double seconds_since_1970() {
+  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
 }  // namespace stepmeter::cli

@@ -31,6 +31,13 @@ void LogFollower::add(const std::string& path) {
   if (!lists(paths_, path)) paths_.push_back(path);
 }
 
+std::int64_t LogFollower::bytes_read(const std::string& path) const {
+  for (const auto& entry : files_) {
+    if (entry.second.path == path) return entry.second.offset;
+  }
+  return 0;
+}
+
 void LogFollower::note_file(const std::string& path, bool was_given) {
   struct stat status {};
   if (!stat_of(path, status) || !S_ISREG(status.st_mode)) return;

@@ -31,6 +31,8 @@ class LogFollower {
   /// Gives the handler each whole record that is new. Without `list_folders` it finds no new file
   /// in them. It says on stderr, once, what it cannot read.
   void read(RecordHandler& handler, bool list_folders);
+  /// Of a file that was given by this path.
+  [[nodiscard]] std::int64_t bytes_read(const std::string& path) const;
   [[nodiscard]] const RecordOrigin& origin() const { return origin_; }
 
  private:

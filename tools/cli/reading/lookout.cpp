@@ -1,7 +1,6 @@
 #include "reading/lookout.hpp"
 
 #include <algorithm>
-#include <chrono>
 
 #include "reading/json_binder.hpp"
 
@@ -21,6 +20,13 @@ bool is_routine(std::string_view interval) {
 
 }  // namespace
 
+void Lookout::read_all(LiveCurves* curves) {
+  reads_all_ = true;
+  curves_ = curves;
+}
+
+void Lookout::add_private_log(const std::string& path) { follower_.add(private_log_ = path); }
+
 Lookout::Known& Lookout::known(const std::string& run, std::int64_t rank) {
   const auto [found, is_new] = known_.try_emplace({run, rank});
   if (is_new) {
@@ -35,7 +41,11 @@ Lookout::Known& Lookout::known(const std::string& run, std::int64_t rank) {
 
 Lookout::Known& Lookout::logged_by(const Envelope& envelope) {
   Known& each = known(envelope.run, envelope.rank);
-  each.meter.source = follower_.origin().path;
+  const std::string& path = follower_.origin().path;
+  if (path != private_log_) each.meter.source = path;
+  if (curves_ != nullptr) curves_->set_source(path);
+  each.is_in_log = true;
+  each.meter.lacks_log = false;
   return each;
 }
 
@@ -88,6 +98,7 @@ void Lookout::note_record(Known& each, std::int64_t elapsed_ns, const RecordOrig
 void Lookout::on_run(const Envelope& envelope, Run run) {
   Known& each = logged_by(envelope);
   LiveMeter& meter = each.meter;
+  if (curves_ != nullptr) curves_->on_run(envelope, run);
   if (!meter.nameless) return;
   describe_meter(meter, std::move(run));
   if (!meter.completed_step) {
@@ -114,7 +125,7 @@ bool Lookout::wants_interval(const Envelope& envelope, std::string_view text) {
   constexpr std::int64_t recent_bytes = 64 << 10;
   Known& each = logged_by(envelope);
   each.passed_over.clear();
-  if (each.page) return false;
+  if (reads_all_ || each.page) return reads_all_;
   if (follower_.origin().bytes_after < recent_bytes || !is_routine(text)) return true;
   each.passed_over = text;
   each.passed_over_in = follower_.origin();
@@ -122,7 +133,15 @@ bool Lookout::wants_interval(const Envelope& envelope, std::string_view text) {
 }
 
 void Lookout::on_interval(const Envelope& envelope, const Interval& interval) {
-  take_interval(logged_by(envelope), interval, follower_.origin());
+  Known& each = logged_by(envelope);
+  LiveMeter& meter = each.meter;
+  if (curves_ != nullptr) curves_->on_interval(envelope, interval);
+  if (!each.page) take_interval(each, interval, follower_.origin());
+  if (!reads_all_ || interval.step <= each.counted_step) return;
+  if (std::exchange(each.counted_step, interval.step) < 0) meter.totals = {};
+  if (interval.stage == Stage::measured) meter.totals.add(detail::point_of(interval));
+  for (const auto& [name, value] : interval.metrics) meter.summary.metrics[name] = value;
+  add_pauses(meter.summary.pauses, interval.pauses);
 }
 
 void Lookout::take_interval(Known& each, const Interval& interval,
@@ -149,6 +168,8 @@ void Lookout::on_summary(const Envelope& envelope, Summary summary) {
     note_record(each, summary.wall_ns, follower_.origin());
   each.meter.state = MeterState::finished;
   each.meter.summary.status = summary.status;
+  if (reads_all_ && !summary.pauses.empty()) each.meter.summary.pauses = summary.pauses;
+  if (curves_ != nullptr) curves_->on_summary(envelope, std::move(summary));
 }
 
 void Lookout::on_brief(const Envelope& envelope, Summary brief) {
@@ -157,23 +178,24 @@ void Lookout::on_brief(const Envelope& envelope, Summary brief) {
 
 LiveMeters Lookout::look(double now, bool list_folders) {
   now_ = now;
-  now_since_1970_ =
-      std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+  now_since_1970_ = seconds_since_1970();
   follower_.read(*this, list_folders);
   // A process that is gone may have finished just before, so it is asked first and its output
   // after.
-  std::vector<Known*> gone;
+  bool any_died = false;
   for (auto& entry : known_) {
     Known& each = entry.second;
     LiveMeter& meter = each.meter;
+    seek_log(each);
     if (meter.has_ended() || !each.process) continue;
     const MeterState state = each.process->state();
     if (meter.state == MeterState::stopped && state == MeterState::running) meter.woke_at = now;
-    if (state == MeterState::dead) meter.died_at = now, gone.push_back(&each);
+    if (state == MeterState::dead) meter.died_at = now;
+    any_died = any_died || state == MeterState::dead;
     meter.was_seen_alive = meter.was_seen_alive || state != MeterState::dead;
     meter.state = state;
   }
-  if (!gone.empty()) follower_.read(*this, false);
+  if (any_died) follower_.read(*this, false);
   LiveMeters meters;
   for (auto& entry : known_) {
     refresh(entry.second);
@@ -185,19 +207,41 @@ LiveMeters Lookout::look(double now, bool list_folders) {
   return meters;
 }
 
+/// For a meter whose page had an interval before the logs were last read, and which is in none.
+void Lookout::seek_log(Known& each) {
+  if (curves_ == nullptr || !each.page || each.is_in_log || each.meter.progress.count == 0) return;
+  const std::string path = each.page->log_path();
+  std::error_code unknown;
+  each.meter.lacks_log = !std::filesystem::is_regular_file(path, unknown);
+  if (!each.meter.lacks_log) follower_.add(path);
+}
+
+/// Only the page's last point still grows.
+void Lookout::count_page(Known& each) {
+  const detail::Progress& progress = each.meter.progress;
+  if (each.counted_step >= 0 || progress.is_warm == 0 || progress.count == 0) return;
+  const std::size_t capacity = progress.points.size();
+  each.closed_count = std::max(each.closed_count,
+                               progress.count - std::min<std::uint64_t>(progress.count, capacity));
+  for (; each.closed_count + 1 < progress.count; ++each.closed_count)
+    each.closed_points.add(progress.points[each.closed_count % capacity]);
+  each.meter.totals = each.closed_points;
+  each.meter.totals.add(progress.points[(progress.count - 1) % capacity]);
+}
+
 // A step that the job was stopped in says nothing of how long its steps are. It then hides the
 // others in the page, so the silences that the watcher sees end count too.
 void Lookout::read_page(Known& each) const {
   LiveMeter& meter = each.meter;
   const double active_before = meter.active_at;
   each.page->read(meter);
+  count_page(each);
   const double longest = each.page->longest_seconds();
   if (longest > std::exchange(each.longest_in_page, longest) && meter.woke_at < now_ - longest)
     meter.longest_seconds = longest;
   if (meter.active_at > active_before)
     meter.longest_seconds = std::max(meter.longest_seconds, each.quiet_seconds);
-  each.quiet_seconds =
-      meter.state == MeterState::stopped ? 0 : now_ - std::max(meter.active_at, meter.woke_at);
+  each.quiet_seconds = meter.state == MeterState::stopped ? 0 : meter.quiet_seconds(now_);
 }
 
 void Lookout::refresh(Known& each) const {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "model/live_meter.hpp"
+#include "reading/live_curves.hpp"
 #include "reading/log_follower.hpp"
 #include "reading/page_reader.hpp"
 #include "reading/processes.hpp"
@@ -19,6 +20,15 @@ namespace stepmeter::cli {
 class Lookout : private RecordHandler {
  public:
   explicit Lookout(Strings logs) : follower_(std::move(logs)) {}
+
+  /// From here on it reads every interval, for the meters' totals and metrics. If `curves` is not
+  /// null it gets all records, also from logs that only a page names.
+  void read_all(LiveCurves* curves);
+  /// Follows a file that is no log of the user's.
+  void add_private_log(const std::string& path);
+  [[nodiscard]] std::int64_t private_bytes_read() const {
+    return follower_.bytes_read(private_log_);
+  }
 
   /// Takes on the meters of these processes. Returns a line for each page that cannot be read.
   Strings find_pages(const std::vector<std::int64_t>& pids);
@@ -44,6 +54,10 @@ class Lookout : private RecordHandler {
     detail::ProgressKeeper logged;
     std::string passed_over;  ///< The text of its last interval, if that was not parsed.
     RecordOrigin passed_over_in;
+    bool is_in_log = false;
+    std::int64_t counted_step = -1;       ///< The last that the logs added to its totals.
+    detail::ProgressPoint closed_points;  ///< The sum of the page's, but for its last one.
+    std::uint64_t closed_count = 0;
   };
 
   Known& known(const std::string& run, std::int64_t rank);
@@ -51,6 +65,8 @@ class Lookout : private RecordHandler {
   void take_page(PageReader page, std::uint64_t inode, std::int64_t holder);
   void take_interval(Known& each, const Interval& interval, const RecordOrigin& origin) const;
   void note_record(Known& each, std::int64_t elapsed_ns, const RecordOrigin& origin) const;
+  void seek_log(Known& each);
+  static void count_page(Known& each);
   void read_page(Known& each) const;
   void refresh(Known& each) const;
 
@@ -61,6 +77,9 @@ class Lookout : private RecordHandler {
   void on_brief(const Envelope& envelope, Summary brief) override;
 
   LogFollower follower_;
+  std::string private_log_;
+  LiveCurves* curves_ = nullptr;
+  bool reads_all_ = false;
   std::map<std::pair<std::string, std::int64_t>, Known> known_;
   std::set<std::uint64_t> page_inodes_;  ///< Of pages whose own process is known.
   double now_ = 0;
