@@ -1,5 +1,6 @@
 #include "views/goodput_view.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "views/html.hpp"
@@ -22,6 +23,11 @@ std::string ending_of(const Training& training, const Attempt& attempt) {
   const Job& job = *attempt.job;
   if (job.recovered) return &attempt == &training.attempts.back() ? "killed or running" : "killed";
   return job.summary.status == Status::ok ? "finished" : to_string(job.summary.status);
+}
+
+std::string start_text(std::string started) {
+  std::replace(started.begin(), started.end(), 'T', ' ');
+  return started.substr(0, 19);
 }
 
 std::string steps_text(const Attempt& attempt) {
@@ -59,7 +65,7 @@ Table attempts_table(const Training& training) {
   for (const Attempt& attempt : training.attempts) {
     const Job& job = *attempt.job;
     table.rows.push_back(
-        {std::to_string(table.rows.size() + 1), job.run.started.substr(0, 19), job.run.context.host,
+        {std::to_string(table.rows.size() + 1), start_text(job.run.started), job.run.context.host,
          std::to_string(job.run.world_size), steps_text(attempt),
          std::to_string(attempt.redone_steps), number_text(job.summary.ips),
          length_text(attempt.wall_ns), ending_of(training, attempt),

@@ -1,0 +1,121 @@
+// The Prometheus file and the manual's alert rules, against the real programs.
+#include "support/made_up_jobs.hpp"
+#include "support/servers.hpp"
+
+using namespace test;
+
+namespace {
+
+std::string prometheus_file_of(const Folder& folder, const Strings& logs) {
+  command({"watch", "--once", "--prometheus", folder / "out/job.prom",
+           write_logs(folder, "logs", logs)});
+  return read_file(folder / "out/job.prom");
+}
+
+/// Two ranks of 32 samples a second, of which one evaluates.
+Strings evaluating_job(const std::string& name) {
+  MadeUpRun job = attempt_at(1, 110, 0);
+  job.name = name;
+  job.world_size = 2;
+  job.loss_at = [](int step) { return step < 110 ? 1.0 : std::nan(""); };
+  return job.rank_logs([](MadeUpRun& run) {
+    run.before_step = [rank = run.rank](Rig& rig, int step) {
+      if (step == 21) rank == 1 ? evaluate(rig, 50s, 0.5) : rig.wait(50s);
+    };
+  });
+}
+
+}  // namespace
+
+TEST_CASE("the file has the job's totals, and a job that ended stays in it") {
+  const Folder folder;
+  const std::string text = prometheus_file_of(folder, evaluating_job("train"));
+  for (const char* line :
+       {R"(samples_total{name="train"} 6400)", R"(batch_seconds_total{name="train"} 100)",
+        R"(paused_seconds_total{name="train"} 50)", R"(samples_per_second{name="train"} 64)",
+        R"(ended{name="train"} 1)", R"(state{name="train",state="finished"} 1)",
+        R"(metric{name="train",metric="eval/accuracy"} 0.5)",
+        R"(metric{name="train",metric="loss"} NaN)"})
+    CHECK_HAS(text, "\nstepmeter_" + std::string(line) + '\n');
+  CHECK(files_under(folder / "out").size() == 1);
+  CHECK_HAS(refusal({"watch", "--once", "--prometheus", folder / "logs/0.jsonl"}), "holds a log");
+}
+
+TEST_CASE("a later attempt takes over the series, and a job beside it gets its own") {
+  const Folder folder;
+  const std::string text = prometheus_file_of(
+      folder,
+      {attempt_at(1, 50, 0).log(), attempt_at(51, 150, 100).log(), attempt_at(1, 40, 101).log()});
+  CHECK(occurrences(text, "\nstepmeter_steps_total") == 2);
+  CHECK_HAS(text, R"(steps_total{name="train"} 90)");
+  CHECK_HAS(text, R"(steps_total{name="train",copy="2"} 30)");
+}
+
+TEST_CASE("a program that is ended for a hang is left in the file as ended") {
+  const Folder folder;
+  const Outcome outcome =
+      command({"watch", "--prometheus", folder / "job.prom", "--hang-after", "0.2",
+               "--stop-on-hang", "--", program("made_up_trainer"), "--fault", "hang"});
+  CHECK(outcome.code == 4);
+  CHECK_HAS(read_file(folder / "job.prom"), R"(ended{name="train"} 1)");
+  CHECK_HAS(read_file(folder / "job.prom"), R"(samples_total{name="train"} 960)");
+}
+
+TEST_CASE("promtool passes the metrics, and Prometheus returns the rate through node_exporter") {
+  if (servers_missing(!on_path("promtool").empty() && !on_path("prometheus-node-exporter").empty(),
+                      "Prometheus, node_exporter"))
+    return;
+  const Folder folder;
+  const std::string name = "a\"} 1\\ é";
+  prometheus_file_of(folder, evaluating_job(name));
+  folder.write("config.yml",
+               "scrape_configs: [{job_name: node, scrape_interval: 1s, static_configs: [{targets: "
+               "['127.0.0.1:9100']}]}]\n");
+  const Outcome outcome = with_servers(R"(
+    cd "$1" && promtool check metrics <out/job.prom >&2 || exit 1
+    prometheus-node-exporter --web.listen-address 127.0.0.1:9100 --collector.disable-defaults \
+      --collector.textfile --collector.textfile.directory out >&2 &
+    prometheus --config.file config.yml --storage.tsdb.path data --web.listen-address 127.0.0.1:9090 >&2 &
+    ask 9090/api/v1/query?query=stepmeter_samples_total/stepmeter_batch_seconds_total value)",
+                                       {folder.path()});
+  REQUIRE_MESSAGE(outcome.code == 0, outcome.err);
+  const Json result = Json::parse(outcome.out).at("data").at("result").at(0);
+  CHECK(result.at("metric").at("name") == name);
+  CHECK(result.at("value").at(1) == "64");
+}
+
+TEST_CASE(
+    "the manual's rules alert on a hang, a lost watcher and a slowdown, and not on a pause or a "
+    "restart") {
+  if (missing(!on_path("promtool").empty(), "promtool")) return;
+  const std::string manual = read_file(source_path("docs/dashboards.md"));
+  const std::size_t begin = manual.find("groups:");
+  const Folder folder;
+  const std::string rules =
+      folder.write("rules.yml", manual.substr(begin, manual.find("```", begin) - begin));
+  CHECK(run({"promtool", "check", "rules", rules}).code == 0);
+  const Outcome outcome = run({"promtool", "test", "rules", folder.write("test.yml", R"(
+rule_files: [rules.yml]
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'stepmeter_state{name="hung",state="hung"}', values: 0x100 1x30}
+      - {series: 'stepmeter_state{name="fine",state="running"}', values: 1x130}
+      - {series: 'stepmeter_ended{name="lost"}', values: 0x130}
+      - {series: 'stepmeter_ended{name="done"}', values: 1x130}
+      - {series: 'stepmeter_watch_timestamp_seconds{name="lost"}', values: 6000x130}
+      - {series: 'stepmeter_watch_timestamp_seconds{name="done"}', values: 6000x130}
+      - {series: 'stepmeter_samples_total{name="slow"}', values: 0+600x100 60300+300x30}
+      - {series: 'stepmeter_batch_seconds_total{name="slow"}', values: 0+60x131}
+      - {series: 'stepmeter_samples_total{name="fine"}', values: 0+600x100 60000x15 0+600x15}
+      - {series: 'stepmeter_batch_seconds_total{name="fine"}', values: 0+60x100 6000x15 0+60x15}
+    alert_rule_test:
+      - {eval_time: 100m, alertname: TrainingHangs}
+      - {eval_time: 100m, alertname: TrainingSlowsDown}
+      - eval_time: 125m
+        alertname: TrainingHangs
+        exp_alerts: [{exp_labels: {name: hung, state: hung}}, {exp_labels: {name: lost}}]
+      - {eval_time: 125m, alertname: TrainingSlowsDown, exp_alerts: [{exp_labels: {name: slow}}]}
+)")});
+  CHECK_MESSAGE(outcome.code == 0, outcome.out, outcome.err);
+}
