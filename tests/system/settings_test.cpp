@@ -146,6 +146,40 @@ TEST_CASE("rank, size and job all come from the first launcher that is set") {
   CHECK(Settled(Variables{{"RANK", "captain"}, {"WORLD_SIZE", "2"}}).warnings.size() == 1);
 }
 
+TEST_CASE("variables that were copied from another launcher, or set outside it, give way to it") {
+  const auto launch_of = [](Variables variables, Variables more) {
+    variables.merge(more);
+    stepmeter::detail::Warnings warnings;
+    const auto launch =
+        stepmeter::detail::detect_launch({{variables.begin(), variables.end()}}, warnings);
+    return fmt::format("{}/{} {} {}", launch.rank, launch.world_size, launch.local_ranks,
+                       launch.job);
+  };
+  const Variables slurm{{"SLURM_PROCID", "5"},
+                        {"SLURM_STEP_NUM_TASKS", "8"},
+                        {"SLURM_JOB_ID", "77"},
+                        {"SLURM_STEP_ID", "0"},
+                        {"SLURM_STEP_TASKS_PER_NODE", "4(x2)"}};
+  const Variables mpi{{"OMPI_COMM_WORLD_RANK", "1"},
+                      {"OMPI_COMM_WORLD_SIZE", "2"},
+                      {"OMPI_COMM_WORLD_LOCAL_SIZE", "2"},
+                      {"PMIX_NAMESPACE", "ns"}};
+  const Variables pod{{"RANK", "0"}, {"WORLD_SIZE", "1"}};
+  CHECK(launch_of(slurm, {{"PMI_RANK", "5"}, {"PMI_SIZE", "8"}}) == "5/8 4 77.0");
+  CHECK(launch_of(slurm, {{"RANK", "5"}, {"WORLD_SIZE", "8"}}) == "5/8 4 77.0");
+  CHECK(launch_of(slurm, {{"PMI_RANK", "5"}, {"PMI_SIZE", "8"}, {"MPI_LOCALNRANKS", "1"}}) ==
+        "5/8 1 ");
+  CHECK(launch_of(mpi, pod) == "1/2 2 ns");
+  CHECK(launch_of(slurm, pod) == "0/1 1 ");
+  CHECK(launch_of(mpi, {{"RANK", "0"}, {"WORLD_SIZE", "1"}, {"TORCHELASTIC_RUN_ID", "none"}}) ==
+        "0/1 1 ");
+  CHECK(launch_of({{"RANK", "3"}, {"WORLD_SIZE", "16"}, {"LOCAL_SIZE", "8"}}, {}) == "3/16 8 ");
+  CHECK(launch_of({{"JSM_NAMESPACE_RANK", "7"},
+                   {"JSM_NAMESPACE_SIZE", "12"},
+                   {"JSM_NAMESPACE_LOCAL_SIZE", "6"}},
+                  {{"LSB_JOBID", "9"}, {"PMIX_NAMESPACE", "2"}}) == "7/12 6 9.2");
+}
+
 TEST_CASE("torchrun's default id, none, is no job id") {
   const Variables variables{{"RANK", "1"},
                             {"WORLD_SIZE", "2"},

@@ -30,12 +30,13 @@ std::string job_id_of(const Job& run) {
 }
 
 /// torchrun adds to the id how often the host has restarted, which can differ within one launch.
-/// Slurm adds the number of the step, which cannot.
+/// srun and jsrun add the number of the step, which cannot.
 std::string job_id_without_restarts(const Job& run) {
   std::string id = job_id_of(run);
   const std::size_t dot = id.rfind('.');
   if (dot == std::string::npos || !parse_integer(id.substr(dot + 1))) return id;
-  return run.run.context.launcher == "srun" ? id : id.substr(0, dot);
+  return is_one_of(run.run.context.launcher.value_or(""), {"srun", "jsrun"}) ? id
+                                                                             : id.substr(0, dot);
 }
 
 /// Where the launcher is not logged, an id such as `77.1` is Slurm's, unless runs with another
