@@ -1,4 +1,5 @@
 #include <stepmeter/diagnosis/diagnose.hpp>
+#include <stepmeter/system/system_probe.hpp>
 
 #include "support/process.hpp"
 
@@ -40,9 +41,31 @@ TEST_CASE("unset threads get a hint on a CPU, or where ranks share a host") {
 
   run = run_with({"/lib/libtensorflow_cc.so.2"},
                  {{"OMP_NUM_THREADS", "3"}, {"TF_INTRA_OP_PARALLELISM_THREADS", "3"}});
-  CHECK_HAS(detail::threads_unset(run).value().message, "without TF_INTER_OP_PARALLELISM_THREADS,");
+  CHECK_HAS(detail::threads_unset(run).value().message, "without TF_NUM_INTEROP_THREADS,");
   run.context.environment["TF_INTER_OP_PARALLELISM_THREADS"] = "1";
   CHECK(!detail::threads_unset(run));
+}
+
+TEST_CASE("TensorFlow's own thread variables are logged, and need no others") {
+  const Variables own{{"TF_NUM_INTRAOP_THREADS", "4"}, {"TF_NUM_INTEROP_THREADS", "1"}};
+  CHECK(!detail::threads_unset(run_with({"/lib/libtensorflow_cc.so.2"}, own)));
+  CHECK(detail::thread_variables({{own.begin(), own.end()}}).size() == 2);
+}
+
+TEST_CASE("advice names the variable that this build of OpenBLAS obeys") {
+  const auto advice = [](const Strings& libraries, const char* threading) {
+    stepmeter::Run run =
+        run_with(libraries, {{"OMP_NUM_THREADS", "8"}, {"OPENBLAS_NUM_THREADS", "8"}});
+    run.context.openblas_threading = threading;
+    return detail::fewer_threads_advice(run.context);
+  };
+  const Strings with_openmp{"/lib/libopenblasp.so", "/lib/libgomp.so.1"};
+  CHECK_HAS(advice({with_openmp[0]}, "pthread"), "Try OPENBLAS_NUM_THREADS=4,");
+  CHECK_HAS(advice(with_openmp, "pthread"), "Try OMP_NUM_THREADS=4 OPENBLAS_NUM_THREADS=4,");
+  CHECK_HAS(advice(with_openmp, "openmp"), "Try OMP_NUM_THREADS=4,");
+  const auto ignored =
+      run_with({"/lib/openblas-openmp/libblas.so.3"}, {{"OPENBLAS_NUM_THREADS", "2"}});
+  CHECK_HAS(detail::threads_unset(ignored).value().message, "without OMP_NUM_THREADS,");
 }
 
 TEST_CASE("lost CPU time is blamed on the threads, the quota or other work") {

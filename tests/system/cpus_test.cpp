@@ -47,7 +47,9 @@ TEST_CASE("a version 1 quota is found where the container sees only its own grou
   CHECK(detail::Cgroup(root.path()).throttled_ns() == 77);
 }
 
-TEST_CASE("ranks on a host share its CPUs only when they are unbound") {
+TEST_CASE("ranks on a host share its CPUs, or those of the socket that they are bound to") {
+  CHECK(detail::usable_cpus(32, 64, std::nullopt, 8) == 8);
+  CHECK(detail::usable_cpus(1, 64, std::nullopt, 8) == 1);
   CHECK(detail::usable_cpus(16, 16, std::nullopt, 4) == 4);
   CHECK(detail::usable_cpus(4, 16, std::nullopt, 4) == 4);
   CHECK(detail::usable_cpus(4, 16, 8.0, 4) == 2);

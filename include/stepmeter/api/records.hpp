@@ -73,6 +73,7 @@ struct Context {
   ByName<std::string> device;          ///< From `Options::device_events`: model, driver, memory.
   std::optional<std::int64_t> pid_namespace;  ///< Tells apart containers that use the same pid.
   std::optional<std::string> launcher;        ///< Whose variables gave the job its id.
+  std::optional<std::string> openblas_threading = {};  ///< `serial`, `pthread` or `openmp`.
 };
 
 struct Run {

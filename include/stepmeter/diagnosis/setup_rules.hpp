@@ -8,42 +8,13 @@
 #include <string>
 #include <vector>
 
-#include "stepmeter/diagnosis/runtimes.hpp"
+#include "stepmeter/diagnosis/thread_pools.hpp"
 #include "stepmeter/format/quantities.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
 using Findings = std::vector<Finding>;
-
-/// For nested teams, as in `4,2`, the outermost.
-STEPMETER_COLD inline std::optional<std::int64_t> thread_setting(const Context& context,
-                                                                 std::string_view name) {
-  const auto found = context.environment.find(name);
-  if (found == context.environment.end()) return std::nullopt;
-  return parse_integer(split(found->second, ',').front(), 1);
-}
-
-STEPMETER_COLD inline bool loads(const Context& context, std::string_view part_of_path) {
-  return std::any_of(context.libraries.begin(), context.libraries.end(),
-                     [&](const std::string& path) { return contains(path, part_of_path); });
-}
-
-/// The variables that size the loaded runtimes' pools; none if no threaded runtime is loaded.
-STEPMETER_COLD inline std::vector<std::string> thread_count_variables(const Context& context) {
-  std::vector<std::string> names;
-  if (lists(context.blas, "MKL") && !loads(context, "libmkl_sequential"))
-    names.emplace_back("MKL_NUM_THREADS");
-  if (lists(context.blas, "OpenBLAS") && !loads(context, "openblas-serial")) {
-    names.emplace_back("OPENBLAS_NUM_THREADS");
-  }
-  if (loads(context, "/libtensorflow")) {
-    names.insert(names.end(),
-                 {"TF_INTRA_OP_PARALLELISM_THREADS", "TF_INTER_OP_PARALLELISM_THREADS"});
-  }
-  if (!names.empty() || !context.openmp.empty()) names.insert(names.begin(), "OMP_NUM_THREADS");
-  return names;
-}
 
 STEPMETER_COLD inline std::string cpus_text(const Context& context) {
   const double cpus = context.usable_cpus.value_or(0);
@@ -62,18 +33,14 @@ STEPMETER_COLD inline double whole_cpus(const Context& context) {
 STEPMETER_COLD inline std::optional<Finding> threads_unset(const Run& run) {
   const Context& context = run.context;
   if (run.options.device != "cpu" && context.local_ranks <= 1) return std::nullopt;
-  const std::vector<std::string> names = thread_count_variables(context);
+  const std::vector<ThreadPool> pools = thread_pools(context);
+  const auto is_set = [](const ThreadPool& pool) { return !pool.of_tensorflow && pool.size > 0; };
+  // The other runtimes tend to share their threads, so one setting will do for them.
+  const bool others_are_set = std::any_of(pools.begin(), pools.end(), is_set);
   std::vector<std::string> unset;
-  if (loads(context, "/libtensorflow")) {
-    for (const std::string& name : names) {
-      if (!thread_setting(context, name) && (name == names[0] || starts_with(name, "TF_")))
-        unset.push_back(name);
-    }
-  } else if (!names.empty() &&
-             std::none_of(names.begin(), names.end(), [&](const std::string& name) {
-               return thread_setting(context, name).has_value();
-             })) {
-    unset = {names[0]};
+  for (const ThreadPool& pool : pools) {
+    if (pool.size == 0 && (pool.of_tensorflow || !others_are_set) && !lists(unset, pool.variable))
+      unset.push_back(pool.variable);
   }
   if (unset.empty()) return std::nullopt;
   return Finding{
@@ -86,12 +53,11 @@ STEPMETER_COLD inline std::optional<Finding> threads_unset(const Run& run) {
 
 /// A program may override the variables, so they count only as far as its threads bear them out.
 STEPMETER_COLD inline std::int64_t compute_threads(const Context& context, const Resources& used) {
-  const std::vector<std::string> names = thread_count_variables(context);
+  const std::vector<ThreadPool> pools = thread_pools(context);
   std::int64_t asked = 0;
-  for (const std::string& name : names)
-    asked = (std::max)(asked, thread_setting(context, name).value_or(0));
+  for (const ThreadPool& pool : pools) asked = (std::max)(asked, pool.size);
   if (asked == 0 || asked > used.threads.value_or(asked)) {
-    const std::int64_t by_default = names.empty() ? 0 : context.allowed_cpus.value_or(0);
+    const std::int64_t by_default = pools.empty() ? 0 : context.allowed_cpus.value_or(0);
     asked = (std::min)(asked > 0 ? asked : by_default, used.active_threads.value_or(0));
   }
   constexpr std::int64_t long_enough_ns = 100'000'000;
@@ -102,6 +68,24 @@ STEPMETER_COLD inline std::int64_t compute_threads(const Context& context, const
   return (std::max)(asked, saturated ? used.busy_threads.value_or(0) : 0);
 }
 
+/// Names each variable that is too large, or else each that is unset, or else all.
+STEPMETER_COLD inline std::string fewer_threads_advice(const Context& context) {
+  const std::vector<ThreadPool> pools = thread_pools(context);
+  const auto blame = [&](const ThreadPool& pool) {
+    return static_cast<double>(pool.size) > whole_cpus(context) ? 2 : pool.size == 0 ? 1 : 0;
+  };
+  int most = 0;
+  for (const ThreadPool& pool : pools) most = (std::max)(most, blame(pool));
+  std::vector<std::string> settings;
+  for (const ThreadPool& pool : pools) {
+    const std::string setting = fmt::format("{}={:.0f}", pool.variable, whole_cpus(context));
+    if (blame(pool) == most && !lists(settings, setting)) settings.push_back(setting);
+  }
+  if (settings.empty()) return "Start fewer";
+  return "Try " + joined(settings, " ") +
+         ", or measure with 'stepmeter sweep --threads -- COMMAND'";
+}
+
 /// Throttling and too many threads also make threads wait, so other work is blamed last.
 STEPMETER_COLD inline void check_cpus(Findings& findings, const Context& context,
                                       const Resources& used) {
@@ -109,20 +93,9 @@ STEPMETER_COLD inline void check_cpus(Findings& findings, const Context& context
   const std::size_t before = findings.size();
   const std::int64_t threads = compute_threads(context, used);
   if (context.usable_cpus && static_cast<double>(threads) > std::ceil(*context.usable_cpus)) {
-    const std::vector<std::string> names = thread_count_variables(context);
-    std::string variable = "OMP_NUM_THREADS";
-    for (const std::string& name : names) {
-      if (thread_setting(context, name) > thread_setting(context, variable)) variable = name;
-    }
     findings.push_back(
-        {"threads_oversubscribed",
-         fmt::format(
-             "{} compute threads share {}. {}", threads, cpus_text(context),
-             names.empty()
-                 ? "Start fewer"
-                 : fmt::format(
-                       "Try {}={:.0f}, or measure with 'stepmeter sweep --threads -- COMMAND'",
-                       variable, whole_cpus(context)))});
+        {"threads_oversubscribed", fmt::format("{} compute threads share {}. {}", threads,
+                                               cpus_text(context), fewer_threads_advice(context))});
   }
   if (used.period_ns < long_enough_ns) return;
   if (ratio(used.throttled_ns.value_or(0), used.period_ns) >= 0.1) {

@@ -62,7 +62,8 @@ STEPMETER_KEYS(Context,
   STEPMETER_KEY(cpu_quota), STEPMETER_KEY(local_ranks), STEPMETER_KEY(compiler),
   STEPMETER_KEY(optimised), STEPMETER_KEY(blas), STEPMETER_KEY(openmp), STEPMETER_KEY(libraries),
   STEPMETER_KEY(environment), STEPMETER_KEY(device), STEPMETER_KEY(pid_namespace),
-  STEPMETER_KEY(launcher));
+  STEPMETER_KEY(launcher),
+  STEPMETER_KEY(openblas_threading));
 
 STEPMETER_KEYS(Run,
   STEPMETER_KEY(name), STEPMETER_KEY(unit), STEPMETER_KEY(world_size), STEPMETER_KEY(job),

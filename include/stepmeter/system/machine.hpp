@@ -93,19 +93,15 @@ STEPMETER_COLD inline std::vector<std::string> loaded_runtimes() {
   return paths;
 }
 
-/// GNU's runtime binds the main thread as it loads, before it has other threads, but remembers what
-/// the process was given. No other runtime is asked: the question would start it.
-STEPMETER_COLD inline std::int64_t cpus_before_binding(const std::vector<std::string>& libraries) {
-  for (const std::string& path : libraries) {
-    void* library =
-        openmp_name(path) == "GNU" ? ::dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD) : nullptr;
-    if (library == nullptr) continue;
-    const auto count = reinterpret_cast<int (*)()>(::dlsym(library, "omp_get_num_procs"));
-    const int cpus = count != nullptr ? count() : 0;
-    ::dlclose(library);
-    return cpus;
-  }
-  return 0;
+/// Calls `int function()` in a library that is loaded already.
+STEPMETER_COLD inline std::optional<int> ask_library(const std::string& path,
+                                                     const char* function) {
+  void* library = ::dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  if (library == nullptr) return std::nullopt;
+  const auto ask = reinterpret_cast<int (*)()>(::dlsym(library, function));
+  const auto answer = ask != nullptr ? std::optional(ask()) : std::nullopt;
+  ::dlclose(library);
+  return answer;
 }
 
 STEPMETER_COLD inline std::optional<std::int64_t> pid_namespace() {
@@ -120,9 +116,31 @@ inline std::optional<std::int64_t> pid_namespace() { return std::nullopt; }
 inline std::vector<int> thread_ids() { return {}; }
 inline std::int64_t cpus_of_threads() { return std::thread::hardware_concurrency(); }
 inline std::vector<std::string> loaded_runtimes() { return {}; }
-inline std::int64_t cpus_before_binding(const std::vector<std::string>& /*libraries*/) { return 0; }
+inline std::optional<int> ask_library(const std::string& /*path*/, const char* /*function*/) {
+  return std::nullopt;
+}
 
 #endif
+
+/// GNU's runtime binds the main thread as it loads, before it has other threads, but remembers what
+/// the process was given. No other runtime is asked: the question would start it.
+STEPMETER_COLD inline std::int64_t cpus_before_binding(const std::vector<std::string>& libraries) {
+  for (const std::string& path : libraries) {
+    if (openmp_name(path) == "GNU") return ask_library(path, "omp_get_num_procs").value_or(0);
+  }
+  return 0;
+}
+
+/// Builds that obey different variables can have the same file name.
+STEPMETER_COLD inline std::optional<std::string> openblas_threading(
+    const std::vector<std::string>& libraries) {
+  for (const std::string& path : libraries) {
+    if (blas_name(path) != "OpenBLAS") continue;
+    const int kind = ask_library(path, "openblas_get_parallel").value_or(-1);
+    if (kind >= 0) return kind == 0 ? "serial" : kind == 1 ? "pthread" : "openmp";
+  }
+  return std::nullopt;
+}
 
 STEPMETER_COLD inline ThreadTimes thread_times() {
   ThreadTimes times;

@@ -14,12 +14,14 @@
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
-/// Ranks on one host share a quota, but share their CPUs only if they are not bound to their own.
+/// Ranks on one host share its quota and its `unbound` CPUs. One that is bound may have fewer
+/// still.
 STEPMETER_COLD inline double usable_cpus(std::int64_t allowed, std::int64_t unbound,
                                          std::optional<double> quota,
                                          std::int64_t local_ranks) noexcept {
   const auto ranks = static_cast<double>(local_ranks);
-  const double cpus = static_cast<double>(allowed) / (allowed >= unbound ? ranks : 1);
+  const double cpus = (std::min)(static_cast<double>(allowed),
+                                 static_cast<double>((std::max)(allowed, unbound)) / ranks);
   return quota ? (std::min)(cpus, *quota / ranks) : cpus;
 }
 
@@ -29,7 +31,8 @@ STEPMETER_COLD inline ByName<std::string> thread_variables(const Environment& en
   for (const auto& [name, value] : environment.variables) {
     const std::string_view prefix = std::string_view(name).substr(0, name.find('_') + 1);
     if (is_one_of(prefix, {"OMP_", "KMP_", "GOMP_", "MKL_", "OPENBLAS_"}) ||
-        is_one_of(name, {"TF_INTRA_OP_PARALLELISM_THREADS", "TF_INTER_OP_PARALLELISM_THREADS",
+        is_one_of(name, {"TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS",
+                         "TF_INTRA_OP_PARALLELISM_THREADS", "TF_INTER_OP_PARALLELISM_THREADS",
                          "CUDA_VISIBLE_DEVICES", "CUDA_LAUNCH_BLOCKING"})) {
       listed.emplace(name, value);
     }
@@ -66,6 +69,7 @@ class SystemProbe final : public Probe {
     context.pid_namespace = pid_namespace();
     context.cpu_model = cpu_model();
     set_libraries(context, loaded_runtimes());
+    context.openblas_threading = openblas_threading(context.libraries);
     context.usable_cpus = look_at_cpus(context.libraries);
     context.allowed_cpus = allowed_cpus_;
     context.cpu_quota = cgroup_.quota();
