@@ -170,6 +170,6 @@ TEST_CASE("a profiled step's span is traced on its stream's track, in the host's
   rig.finish();
   const Json events = Json::parse(read_file(folder / "trace")).at("traceEvents");
   CHECK(events.back().at("dur") == 50'000);
-  CHECK(events.back().at("tid") == 2);
+  CHECK(events.back().at("tid") == 3);
   CHECK(events.back().at("ts") == events.at(5).at("ts"));  // The step's.
 }

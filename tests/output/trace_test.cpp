@@ -58,7 +58,7 @@ TEST_CASE("each rank gets a file of its own, on the time line of 1970") {
   rig.open();
   rig.step(1, 1ms);
   const Json last = Json::parse(read_file(folder / "trace.rank1.json")).at("traceEvents").back();
-  CHECK(last.at("pid") == 1);
+  CHECK(last.at("pid") == 2);
   CHECK(last.at("ts") >= before.count() - 1);
 }
 
@@ -98,4 +98,22 @@ TEST_CASE("a trace that cannot be written warns once, and never takes the log's 
                          {"STEPMETER_LOG", folder / "log"},
                          {"STEPMETER_PROFILE", "2:4"}}),
             "overwrite the log");
+}
+
+TEST_CASE("ranks with the same pid keep a trace each, and replace it when they run again") {
+  const Folder folder;
+  for (const int rank : {1, 0, 0, 1}) {
+    Rig rig;
+    rig.options.rank = rank;
+    rig.options.world_size = 2;
+    rig.options.profile = "1:2";
+    rig.options.trace_path = folder / "new/t.%p.json";
+    rig.open();
+    rig.steps(2, 1, 1ms);
+  }
+  const std::string stem = folder / "new/t." + std::to_string(getpid());
+  CHECK_HAS(read_file(stem + ".json"), "rank 1 on");
+  CHECK_HAS(read_file(stem + ".rank0.json"), "rank 0 on");
+  CHECK(read_file(stem + ".rank1.json").empty());
+  CHECK_LACKS(read_file(stem + ".rank0.json"), R"(id":0)");
 }

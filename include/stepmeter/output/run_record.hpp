@@ -66,15 +66,5 @@ STEPMETER_COLD inline std::string expand_path(std::string_view pattern, const Ru
   return path;
 }
 
-/// Ranks cannot share a file that each of them rewrites: `a.json` becomes `a.rank1.json`.
-STEPMETER_COLD inline std::string own_path(std::string pattern, const Run& run) {
-  if (run.world_size > 1 && !contains(pattern, "%r") && !contains(pattern, "%p")) {
-    const std::size_t dot = pattern.find_last_of("./\\");
-    pattern.insert(dot != std::string::npos && pattern[dot] == '.' ? dot : pattern.size(),
-                   ".rank%r");
-  }
-  return expand_path(pattern, run);
-}
-
 }  // namespace detail
 STEPMETER_NAMESPACE_END

@@ -36,11 +36,11 @@ class Trace final : public Profiler, public Sink {
                         .count()) {}
 
   STEPMETER_COLD void on_run(const Run& run) override {
-    rank_ = run.rank;
+    process_ = run.rank + 1;
     if (!check(file_.open(path_, true))) return;
     held_.reserve(max_held);
     std::string text = "{\"traceEvents\":[\n";
-    add_name(text, "process_name", 0,
+    add_name(text, "process_name", window_track,
              fmt::format("{}, rank {} on {}", run.name, run.rank, run.context.host));
     add_name(text += ",\n", "thread_name", window_track, "windows");
     add_name(text += ",\n", "thread_name", host_track, "host");
@@ -57,9 +57,10 @@ class Trace final : public Profiler, public Sink {
  private:
   static constexpr const char* subject = "STEPMETER_TRACE (Options::trace_path)";
   static constexpr std::string_view closing = "\n]}\n";
-  // A window may be written long after what is in it, so it has a track of its own.
-  static constexpr std::int64_t window_track = 0;
-  static constexpr std::int64_t host_track = 1;
+  // A window may be written long after what is in it, so it has a track of its own. Viewers
+  // take a process or a track numbered 0 for the kernel's idle task.
+  static constexpr std::int64_t window_track = 1;
+  static constexpr std::int64_t host_track = 2;
 
   static const char* category(Range::Kind kind) noexcept {
     switch (kind) {
@@ -104,8 +105,8 @@ class Trace final : public Profiler, public Sink {
 
   STEPMETER_COLD void add_name(std::string& text, const char* what, std::int64_t track,
                                const std::string& name) const {
-    text += fmt::format(R"({{"ph":"M","name":"{}","pid":{},"tid":{},"args":{{"name":)", what, rank_,
-                        track);
+    text += fmt::format(R"({{"ph":"M","name":"{}","pid":{},"tid":{},"args":{{"name":)", what,
+                        process_, track);
     JsonWriter(text).text(name);
     text += "}}";
   }
@@ -121,7 +122,7 @@ class Trace final : public Profiler, public Sink {
     JsonWriter(text).text(range.name);
     text += fmt::format(R"(,"cat":"{}","ts":{},"dur":{},"pid":{},"tid":{},"args":{{"step":{})",
                         category(range.kind), started_us_ + range.begin_ns / 1000,
-                        range.end_ns / 1000 - range.begin_ns / 1000, rank_, track, range.step);
+                        range.end_ns / 1000 - range.begin_ns / 1000, process_, track, range.step);
     text +=
         range.kind == Range::Kind::transfer ? fmt::format(",\"bytes\":{}}}}}", range.bytes) : "}}";
   }
@@ -156,7 +157,7 @@ class Trace final : public Profiler, public Sink {
   std::string path_;
   std::shared_ptr<Warnings> warnings_;
   std::int64_t started_us_;
-  std::int64_t rank_ = 0;
+  std::int64_t process_ = 1;
   File file_;
   std::size_t size_ = 0;  ///< Without the closing brackets.
   std::vector<Range> held_;

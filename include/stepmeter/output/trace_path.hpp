@@ -1,7 +1,8 @@
-// Decides whether a trace may replace the file that its path leads to.
+// Decides which file a trace goes to, and whether it may replace that file.
 #pragma once
 
 #include <cstddef>
+#include <cstdio>
 #include <filesystem>
 #include <string>
 #include <system_error>
@@ -10,10 +11,32 @@
 #include "stepmeter/api/options.hpp"
 #include "stepmeter/output/file_contents.hpp"
 #include "stepmeter/output/run_record.hpp"
+#include "stepmeter/system/cgroup.hpp"
 #include "stepmeter/system/file.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
+
+/// Makes the file, unless it is there. Returns false if another rank has made it.
+STEPMETER_COLD inline bool claim_for_rank(const std::string& path, std::int64_t rank) {
+  std::error_code ignored;
+  std::filesystem::create_directories(std::filesystem::path(path).parent_path(), ignored);
+  if (std::FILE* made = std::fopen(path.c_str(), "wx")) return std::fclose(made) == 0;
+  return !std::filesystem::is_regular_file(path, ignored) ||
+         contains(read_start(path), fmt::format(", rank {} on ", rank));
+}
+
+/// Ranks cannot share a file that each of them rewrites: `a.json` becomes `a.rank1.json`. In
+/// containers, or on several hosts, they may even share a pid.
+STEPMETER_COLD inline std::string own_path(std::string pattern, const Run& run) {
+  if (run.world_size > 1 && !contains(pattern, "%r") &&
+      !(contains(pattern, "%p") && claim_for_rank(expand_path(pattern, run), run.rank))) {
+    const std::size_t dot = pattern.find_last_of("./\\");
+    pattern.insert(dot != std::string::npos && pattern[dot] == '.' ? dot : pattern.size(),
+                   ".rank%r");
+  }
+  return expand_path(pattern, run);
+}
 
 /// The files that this run logs to, and those of other ranks that `path` could be. Only a rank
 /// whose number is in the path is looked at, as a job may have thousands.
