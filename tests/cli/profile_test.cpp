@@ -1,3 +1,6 @@
+#include <filesystem>
+#include <regex>
+
 #include "support/command.hpp"
 #include "support/nsys.hpp"
 
@@ -37,6 +40,46 @@ TEST_CASE("--print shows the trigger, an end that spares training, and a report 
           .out;
   CHECK_HAS(launched, "srun -p sh -n 2 nsys profile ");
   CHECK_HAS(launched, "-o 'profile.rank%q{SLURM_PROCID}' env");
+}
+
+TEST_CASE("the profiler goes before each program of a launcher, or the form that works is named") {
+  const auto places = [](Strings words) {
+    words.insert(words.begin(), {"profile", "--steps", "5:7", "--print", "--"});
+    const Outcome outcome = command(words);
+    return outcome.code != 0
+               ? outcome.err
+               : std::regex_replace(outcome.out, std::regex("nsys profile [^']*'[^']*'"), "NSYS");
+  };
+  CHECK_HAS(places({"srun", "--qos", "test", "-n4", "./train"}), "--qos test -n4 NSYS ./train");
+  CHECK_HAS(places({"mpirun", "-genv", "X", "true", "-genv", "Y=1", "env", "true"}),
+            "X true -genv Y=1 NSYS env true");
+  CHECK_HAS(places({"mpirun", "-np", "1", "./a", "1", ":", "-np", "2", "./b"}),
+            "1 NSYS ./a 1 : -np 2 NSYS ./b");
+  CHECK_HAS(places({"srun", "--mem", "4G", "--new", "env", "1"}), "--new NSYS env 1");
+  CHECK_HAS(places({"srun", "--new", "test", "env"}), "srun FLAGS stepmeter profile");
+}
+
+TEST_CASE("Intel MPI's script is known as Hydra, and an old Nsight Compute gets no new flag") {
+  const Folder folder;
+  for (const auto& [name, text] :
+       Variables{{"mpirun", R"(mpiexec.hydra "$@")"}, {"ncu", "echo --nvtx-include"}})
+    std::filesystem::permissions(folder.write(name, "#!/bin/sh\n" + text),
+                                 std::filesystem::perms::owner_all);
+  const std::string line =
+      command({"profile", "--steps", "5:7", "--print", "--ncu", "-f", "--", "mpirun", "./train"},
+              {{"PATH", folder.path()}})
+          .out;
+  CHECK_HAS(line,
+            "ncu --nvtx --nvtx-include stepmeter@window/ -o 'profile.rank%q{PMI_RANK}' -f ./train");
+}
+
+TEST_CASE("the real nsys takes the user's -f and -p in place of ours") {
+  if (nsys_missing()) return;
+  const Folder folder;
+  const Outcome outcome =
+      profile(folder, {"--steps", "5:6", "-f", "false", "-p", "window@*"}, {program("quickstart")});
+  CHECK_MESSAGE(outcome.code == 0, outcome.err);
+  CHECK(captured_ranges(folder / "out.sqlite") == Strings{"window|", "reader|5", "step|5"});
 }
 
 TEST_CASE("a bad window or a missing nsys is refused") {

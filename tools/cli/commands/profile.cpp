@@ -3,6 +3,7 @@
 #include <map>
 
 #include "commands/command.hpp"
+#include "running/launcher_line.hpp"
 #include "running/profiler.hpp"
 
 namespace stepmeter::cli {

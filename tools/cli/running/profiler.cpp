@@ -4,41 +4,29 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
+#include <sstream>
 
+#include "model/interval_store.hpp"
+#include "running/launcher_line.hpp"
 #include "stepmeter/system/settings.hpp"
 
 namespace stepmeter::cli {
 namespace {
 
-/// The variable that will hold each process's rank, if the program is a launcher.
-std::string rank_variable(const std::string& program) {
-  const std::string name = std::filesystem::path(program).filename().string();
-  if (name == "srun") return "SLURM_PROCID";
-  if (!starts_with(name, "mpirun") && !starts_with(name, "mpiexec")) return "";
-  std::error_code absent;
-  const bool mpich =
-      contains(std::filesystem::canonical(find_program(program), absent).string(), "hydra");
-  return mpich ? "PMI_RANK" : "OMPI_COMM_WORLD_RANK";
+/// Nsight Compute has this flag since 2024.4. One that cannot be found is taken to be recent.
+bool ncu_knows(const char* flag) {
+  if (find_program("ncu").empty()) return true;
+  const auto [descriptor, path] = make_temporary_file();
+  ::close(descriptor);
+  run_detached({{"ncu", "--help"}, {}}, path, 30);
+  std::ostringstream help;
+  help << std::ifstream(path).rdbuf();
+  ::unlink(path.c_str());
+  return contains(help.str(), flag);
 }
 
-/// Where a launcher's own words end: at the first program that is not the value of a flag.
-std::size_t launched_program(const Strings& words) {
-  for (std::size_t at = 1; at < words.size(); ++at) {
-    const std::string_view flag =
-        std::string_view(words[at - 1])
-            .substr(std::min(words[at - 1].find_first_not_of('-'), words[at - 1].size()));
-    const bool is_value =
-        words[at - 1] != flag && is_one_of(flag, {"map-by", "bind-to", "rank-by", "host", "H", "x",
-                                                  "J", "p", "w", "A", "job-name", "partition"});
-    const bool in_mca = at > 1 && contains(words[at - 2], "-mca");
-    if (!is_value && !in_mca && !find_program(words[at]).empty()) return at;
-  }
-  throw BadInput(
-      fmt::format("cannot tell which program '{0}' starts. Put the launcher first: {0} ... "
-                  "stepmeter profile ...",
-                  words[0]));
-}
-
+/// Both tools refuse a flag that is given twice, so each of the user's replaces ours.
 Strings profiler_words(const ProfileRequest& request, std::size_t windows,
                        const std::string& output) {
   Strings words = request.compute ? Strings{"ncu"} : Strings{request.nsys, "profile"};
@@ -46,20 +34,25 @@ Strings profiler_words(const ProfileRequest& request, std::size_t windows,
                        const Strings& ours) {
     const bool given =
         std::any_of(request.flags.begin(), request.flags.end(), [&](const std::string& flag) {
-          return is_one_of(flag.substr(0, flag.find('=')), {long_name, short_name});
+          return flag.substr(0, flag.find('=')) == long_name ||
+                 (!short_name.empty() && starts_with(flag, short_name));
         });
     if (!given) words.insert(words.end(), ours.begin(), ours.end());
   };
   if (request.compute) {
-    words.insert(words.end(), {"--nvtx", "--nvtx-include", "stepmeter@window/",
-                               "--nvtx-push-pop-scope", "process", "-f"});
+    add("--nvtx", "", {"--nvtx"});
+    add("--nvtx-include", "", {"--nvtx-include", "stepmeter@window/"});
+    constexpr const char* scope = "--nvtx-push-pop-scope";
+    if (ncu_knows(scope)) add(scope, "", {scope, "process"});
+    add("--force-overwrite", "-f", {"-f"});
   } else {
     add("--trace", "-t", {"-t", "nvtx,cuda"});
     add("--sample", "-s", {"--sample=none"});
-    add("--cpuctxsw", "--cpuctxsw", {"--cpuctxsw=none"});
-    add("--resolve-symbols", "--resolve-symbols", {"--resolve-symbols=false"});
-    add("--capture-range", "-c", {"-c", "nvtx", "-p", "window@stepmeter"});
-    add("--capture-range-end", "--capture-range-end",
+    add("--cpuctxsw", "", {"--cpuctxsw=none"});
+    add("--resolve-symbols", "", {"--resolve-symbols=false"});
+    add("--capture-range", "-c", {"-c", "nvtx"});
+    add("--nvtx-capture", "-p", {"-p", "window@stepmeter"});
+    add("--capture-range-end", "",
         {windows > 1 ? "--capture-range-end=repeat" : "--capture-range-end=stop"});
     add("--force-overwrite", "-f", {"-f", "true"});
   }
@@ -70,18 +63,6 @@ Strings profiler_words(const ProfileRequest& request, std::size_t windows,
 
 }  // namespace
 
-std::string find_program(const std::string& name) {
-  const std::string folders =
-      contains(name, "/") ? "" : detail::Environment::of_process().get("PATH").value_or("");
-  for (const std::string_view folder : split(folders, ':')) {
-    const std::filesystem::path path = std::filesystem::path(folder) / name;
-    std::error_code absent;
-    if (std::filesystem::is_regular_file(path, absent) && ::access(path.c_str(), X_OK) == 0)
-      return path.string();
-  }
-  return "";
-}
-
 ProfilePlan plan_profile(const ProfileRequest& request) {
   const auto parsed = detail::parse_windows(request.steps, 1);
   if (!parsed || parsed->defaulted || parsed->plan.windows.empty()) {
@@ -89,6 +70,11 @@ ProfilePlan plan_profile(const ProfileRequest& request) {
         fmt::format("--steps: '{}' is not A:B with A below B, as in 100:110 or 100:110,500:505",
                     request.steps));
   }
+  const auto names_output = [](const std::string& flag) {
+    return flag.substr(0, flag.find('=')) == "--export";
+  };
+  if (request.compute && std::any_of(request.flags.begin(), request.flags.end(), names_output))
+    throw BadInput("with --ncu, name the report with -o and not with --export");
   if (contains(request.output, "%"))
     throw BadInput("--output cannot hold a %; each rank's number is added for you");
   ProfilePlan plan{{request.program, {{"STEPMETER_PROFILE", request.steps}}}, request.output};
@@ -108,8 +94,10 @@ ProfilePlan plan_profile(const ProfileRequest& request) {
       profiler_words(request, parsed->plan.windows.size(),
                      plan.report_prefix + (variable.empty() ? "" : ".rank%q{" + variable + '}'));
   Strings& words = plan.invocation.words;
-  const std::size_t at = variable.empty() ? 0 : launched_program(words);
-  words.insert(words.begin() + static_cast<std::ptrdiff_t>(at), profiler.begin(), profiler.end());
+  const auto places = variable.empty() ? std::vector<std::size_t>{0} : launched_programs(words);
+  for (auto at = places.rbegin(); at != places.rend(); ++at)
+    words.insert(words.begin() + static_cast<std::ptrdiff_t>(*at), profiler.begin(),
+                 profiler.end());
   return plan;
 }
 

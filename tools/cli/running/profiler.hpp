@@ -23,7 +23,4 @@ struct ProfilePlan {
 
 ProfilePlan plan_profile(const ProfileRequest& request);
 
-/// Empty unless `name` is an executable file, or one on PATH.
-std::string find_program(const std::string& name);
-
 }  // namespace stepmeter::cli
