@@ -1,5 +1,5 @@
 // libFuzzer's entry point. FUZZ_TARGET names the parser; see the script beside this file.
-#include <unistd.h>
+#include <sys/mman.h>
 
 #include "fuzz/targets.hpp"
 
@@ -7,14 +7,16 @@
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static const std::string target =
       stepmeter::detail::Environment::of_process().get("FUZZ_TARGET").value_or("logs");
-  static const std::string path = "input-" + std::to_string(getpid());
+  static const std::string path = "/proc/self/fd/" + std::to_string(memfd_create("input", 0));
   const std::string_view bytes(reinterpret_cast<const char*>(data), size);
   if (target == "windows") {
     fuzz::windows(bytes);
   } else if (target == "settings") {
     fuzz::settings(bytes);
+  } else if (target == "page") {
+    fuzz::page(bytes);
   } else {
-    fuzz::logs(bytes, path);
+    fuzz::logs(bytes, path, std::hash<std::string_view>()(bytes) % fuzz::uses_of_logs);
   }
   return 0;
 }

@@ -1,6 +1,7 @@
 // Each function feeds any bytes to one of our parsers, and aborts if its result is not sound.
 #pragma once
 
+#include <cstddef>
 #include <cstdlib>
 #include <fstream>
 #include <stepmeter/engine/schedule.hpp>
@@ -9,13 +10,18 @@
 #include <string_view>
 
 #include "reading/inputs.hpp"
+#include "reading/page_reader.hpp"
 #include "reading/tipc_records.hpp"
 #include "views/comparison_view.hpp"
 #include "views/exports.hpp"
+#include "views/goodput_view.hpp"
 #include "views/history_view.hpp"
 #include "views/job_view.hpp"
 #include "views/page.hpp"
+#include "views/prometheus.hpp"
 #include "views/saved_summary.hpp"
+#include "views/scope_trace.hpp"
+#include "views/watch_view.hpp"
 
 namespace fuzz {
 
@@ -78,31 +84,86 @@ inline void settings(std::string_view bytes) {
     require(!contains(printable(finding.message), "\n"));
 }
 
-/// The bytes go to the file `path`, which every command then reads.
-inline void logs(std::string_view bytes, const std::string& path) {
+/// One of the things that the commands do with jobs.
+inline void use_jobs(const stepmeter::cli::Jobs& jobs, std::size_t use) {
+  using namespace stepmeter::cli;
+  const auto require_one_script = [](const std::string& page) {
+    require(page.find("<script") == page.rfind("<script"));
+  };
+  switch (use) {
+    case 0: return require(nlohmann::json::accept(summary_json(jobs)));
+    case 1: return require_one_script(report_page(jobs, std::nullopt, {}));
+    case 2: return require_one_script(report_page(jobs, jobs, {}));
+    case 3: return require(nlohmann::json::accept(comparison_json(compare(jobs, jobs, {}), {})));
+    case 4: return write_intervals_csv(jobs, [](const std::string& /*piece*/) {});
+    case 5:
+      csv_text(jobs);
+      github_benchmark_json(jobs, Metric());
+      return;
+    case 6: {
+      const Histories histories = histories_of(jobs, {}, {commit_tag, 1});
+      markdown_text(document_of(histories, {}, false));
+      return require(nlohmann::json::accept(history_json(histories, {})));
+    }
+    default:
+      for (const Job& job : jobs) markdown_text({section_of(job)});
+      for (const auto& [name, named] : by_name(jobs))
+        require(nlohmann::json::accept(goodput_json(book_trainings(name, named).booked)));
+  }
+}
+
+constexpr std::size_t uses_of_jobs = 8;
+constexpr std::size_t uses_of_logs = uses_of_jobs + 2;
+
+/// The bytes go to the file `path`, which one command then reads. `use` is below `uses_of_logs`.
+inline void logs(std::string_view bytes, const std::string& path, std::size_t use) try {
   using namespace stepmeter::cli;
   std::ofstream(path, std::ios::binary) << bytes;
-  try {
-    const Jobs jobs = read_jobs({path}, {});
-    require(nlohmann::json::accept(summary_json(jobs)));
-    for (const Job& job : jobs) markdown_text({section_of(job)});
-    csv_text(jobs);
-    for (const std::string& page :
-         {report_page(jobs, std::nullopt, {}), report_page(jobs, jobs, {})})
-      require(page.find("<script") == page.rfind("<script"));  // The page has one of its own.
-    const Histories histories = histories_of(jobs, {}, {commit_tag, 1});
-    require(nlohmann::json::accept(history_json(histories, {})));
-    markdown_text(document_of(histories, {}, false));
-    require(nlohmann::json::accept(comparison_json(compare(jobs, jobs, {}), {})));
-    github_benchmark_json(jobs, Metric());
-    TipcSyntax syntax;
-    syntax.loss_key = "loss:";
-    read_tipc_records(path, syntax);
+  if (use < uses_of_jobs) {
+    const auto intervals = use == 4 ? KeptIntervals::all : KeptIntervals::of_resumed;
+    return use_jobs(read_jobs({path}, {}, {true, true, intervals}), use);
+  }
+  TipcSyntax syntax;
+  syntax.loss_key = "loss:";
+  if (use > uses_of_jobs) {
     syntax.position = -2;
     syntax.slice_begin = 1;
-    read_tipc_records(path, syntax);
-  } catch (const BadInput&) {  // A clear refusal is a sound result.
   }
+  read_tipc_records(path, syntax);
+} catch (const stepmeter::cli::BadInput&) {  // A clear refusal is a sound result.
+}
+
+/// The first line is the page's run record, and the second its names. The rest is laid over its
+/// counters and figures, and again over its marks.
+inline void page(std::string_view bytes) {
+  using namespace stepmeter::cli;
+  using stepmeter::detail::PageLayout;
+  const auto layout = std::make_shared<PageLayout>();
+  const auto take_line = [&bytes](auto& field) {
+    const std::string_view line = bytes.substr(0, bytes.find('\n'));
+    line.copy(field.data(), field.size());
+    bytes.remove_prefix(std::min(line.size() + 1, bytes.size()));
+  };
+  take_line(layout->run);
+  take_line(layout->names);
+  bytes.copy(reinterpret_cast<char*>(layout.get()), offsetof(PageLayout, marks));
+  bytes.copy(reinterpret_cast<char*>(layout->marks.data()), sizeof layout->marks);
+  layout->layout = PageLayout::this_layout;
+  const PageReader reader(layout);
+  if (!reader.problem().empty()) return;
+  LiveMeter meter;
+  meter.describe(reader.run());
+  reader.read(meter);
+  meter.longest_seconds = reader.longest_seconds();
+  constexpr double now = 1e6;
+  meter.active_at = std::clamp(meter.active_at, now - 1e9, now);  // As a watcher does.
+  const Look look = judge_meters({&meter}, now, 60);
+  require(nlohmann::json::accept(look_json(look, {})));
+  for (const std::string& line : view_lines(look, {}, {})) require(!contains(line, "\n"));
+  PrometheusText().of(look, now);
+  // A whole ring takes long, and tells no more than a short one.
+  layout->mark_count = layout->mark_count % 64;
+  scope_trace(look, [&](const LiveMeter& /*meter*/) { return reader.latest_scopes(); });
 }
 
 }  // namespace fuzz

@@ -71,7 +71,9 @@ std::vector<PageFile> pages_held_by(std::int64_t pid) {
 
 // A private mapping shows the writer's stores for as long as it is not written to, and unlike a
 // shared one it is allowed on sealed memory by all kernels.
-PageReader::PageReader(const PageFile& file) : page_(map_page(file.path)) {
+PageReader::PageReader(const PageFile& file) : PageReader(map_page(file.path)) {}
+
+PageReader::PageReader(std::shared_ptr<const PageLayout> page) : page_(std::move(page)) {
   const std::uint64_t layout = page_ ? page_->layout.load(std::memory_order_acquire) : 0;
   if (page_ && layout == 0) {
     problem_ = "that has not finished writing its page";

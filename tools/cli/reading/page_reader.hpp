@@ -22,6 +22,8 @@ std::vector<PageFile> pages_held_by(std::int64_t pid);
 class PageReader {
  public:
   explicit PageReader(const PageFile& file);
+  /// Null stands for a page of another size.
+  explicit PageReader(std::shared_ptr<const detail::PageLayout> page);
 
   /// Why it cannot be read, to follow "a meter"; empty if it can. Only then do the rest work.
   [[nodiscard]] const std::string& problem() const { return problem_; }
