@@ -26,7 +26,25 @@ STEPMETER_RARE inline std::string json_string(std::string_view text) {
       .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
-/// Valid UTF-8 on one line, with `?` for each control character.
+/// Puts `?` for each character that ends a line or turns the text around, and breaks what a CI
+/// server would obey: `::error::` at the start of a word, `##[error]` and `##vso[task...]`.
+STEPMETER_RARE inline void disarm(std::string& text) {
+  for (std::size_t at = 0; at + 1 < text.size(); ++at) {
+    const std::string_view rest = std::string_view(text).substr(at);
+    const std::string_view three = rest.substr(0, 3);
+    if ((three >= "\xe2\x80\xa8" &&
+         three <= "\xe2\x80\xae") ||  // NOLINT(misc-misleading-bidirectional)
+        (three >= "\xe2\x81\xa6" &&
+         three <= "\xe2\x81\xa9")) {  // NOLINT(misc-misleading-bidirectional)
+      text.replace(at, 3, "?");
+    } else if (three == "##[" || rest.substr(0, 6) == "##vso[" ||
+               (rest.substr(0, 2) == "::" && (at == 0 || text[at - 1] == ' '))) {
+      text[at + 1] = '?';
+    }
+  }
+}
+
+/// Valid UTF-8 on one line that does nothing to its viewer, with `?` for each control character.
 STEPMETER_RARE inline std::string one_line(std::string_view text) {
   std::string safe;
   for (const char each : text) {
@@ -42,6 +60,7 @@ STEPMETER_RARE inline std::string one_line(std::string_view text) {
     for (std::size_t at = 1; at + 1 < quoted.size(); ++at)
       safe += quoted[quoted[at] == '\\' ? ++at : at];
   }
+  disarm(safe);
   return safe;
 }
 

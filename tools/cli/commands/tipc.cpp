@@ -1,4 +1,5 @@
 // stepmeter tipc: stands in for both of TIPC's analysis.py scripts.
+#include <algorithm>
 #include <cstdlib>
 
 #include "analysis/tipc_rate.hpp"
@@ -131,13 +132,25 @@ void settle(TipcOptions& options) {
         fmt::format("--model_mode {} needs a --base_batch_size above 0", options.model_mode));
   }
   if (!options.legacy && options.gpu_num != 1)
-    throw BadInput("--gpu_num needs --legacy; without it, use --device_num");
+    throw BadInput("--gpu_num is the older script's flag. Add --legacy, or use --device_num");
   TipcSyntax& syntax = options.syntax;
   if (syntax.separator == "None") syntax.separator.clear();
   if (!options.legacy && contains(options.model_name.value_or(""), "pwgan"))
     syntax.keyword = "avg_ips:";
   if (syntax.keyword.empty()) throw BadInput("--keyword is empty. Give the word before the rate");
   set_slice(syntax, options.range);
+}
+
+/// A caller of the older script passes some flag that only it has, and none that only the newer
+/// has.
+bool has_legacy_flags(const CLI::App& command) {
+  const auto has_any = [&](std::initializer_list<const char*> flags) {
+    return std::any_of(flags.begin(), flags.end(),
+                       [&](const char* flag) { return command.count(flag) > 0; });
+  };
+  return has_any({"--gpu_num", "--ips_unit", "--keyword_loss", "--mission_name", "--direction_id",
+                  "--index"}) &&
+         !has_any({"--device_num", "--speed_unit", "--convergence_key", "--fp_item", "--no-trim"});
 }
 
 int run_tipc(TipcOptions options) {
@@ -213,17 +226,20 @@ Action declare_tipc(CLI::App& command) {
                   "1 or 3: steps per second, 4: seconds per epoch")
       ->check(CLI::Range(-1, 4).description(""));
   command.add_option("--device_num", options->device_num, "Nodes and cards [N1C1]");
-  command.add_option("--speed_unit,--ips_unit", options->speed_unit,
-                     "The result's unit [images/s]");
-  command.add_option("--convergence_key,--keyword_loss", options->syntax.loss_key,
-                     "The token before the loss");
+  command.add_option("--speed_unit", options->speed_unit, "The result's unit [images/s]");
+  command.add_option("--convergence_key", options->syntax.loss_key, "The token before the loss");
   command.add_option("--base_batch_size", options->base_batch_size, "Samples per step and card");
   add_text("--model_name", options->model_name, "Copied to the result");
   add_text("--fp_item", options->fp_item, "Copied to the result");
   add_text("--run_mode", options->run_mode, "Copied to the result [DP; with --legacy, sp]");
   command.add_flag("--no-trim", options->no_trim,
                    "Take the plain mean, as PaddleRec and PaddleGAN do");
-  command.add_flag("--legacy", options->legacy, "Act as PaddlePaddle/benchmark's older script");
+  command.add_flag("--legacy", options->legacy,
+                   "Act as PaddlePaddle/benchmark's older script. Any flag below that only it has "
+                   "says the same");
+  command.add_option("--ips_unit", options->speed_unit, "With --legacy: the result's unit");
+  command.add_option("--keyword_loss", options->syntax.loss_key,
+                     "With --legacy: the token before the loss");
   command.add_option("--gpu_num", options->gpu_num, "With --legacy: cards [1]")
       ->check(CLI::Range(1, INT32_MAX).description(""));
   command.add_option("--index", options->index, "With --legacy: only 1, speed");
@@ -235,7 +251,10 @@ Action declare_tipc(CLI::App& command) {
   add_text("--profiler_path", options->profiler_path, "With --legacy: copied to the result");
   command.add_option("--is_large_model", "Accepted and ignored");
   command.add_option("--run_process_type", "Accepted and ignored");
-  return [options] { return run_tipc(*options); };
+  return [options, &command] {
+    options->legacy = options->legacy || has_legacy_flags(command);
+    return run_tipc(*options);
+  };
 }
 
 }  // namespace stepmeter::cli

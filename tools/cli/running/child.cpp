@@ -32,10 +32,11 @@ using Steady = std::chrono::steady_clock;
 
 volatile std::sig_atomic_t caught_signal = 0;
 
-std::string shell_word(const std::string& word) {
+std::string shell_word(const std::string& word, bool always_quote = false) {
   constexpr const char* plain =
       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
-  if (!word.empty() && word.find_first_not_of(plain) == std::string::npos) return word;
+  if (!always_quote && !word.empty() && word.find_first_not_of(plain) == std::string::npos)
+    return word;
   std::string quoted = "'";
   for (const char each : word) quoted += each == '\'' ? std::string("'\\''") : std::string(1, each);
   return quoted + '\'';
@@ -164,15 +165,20 @@ KeeperReport keep_trial(const Invocation& invocation, const std::string& output,
 
 }  // namespace
 
+// A shell takes a first word with `=` for a variable unless it is quoted, and `env` even then.
 std::string Invocation::shell_line() const {
   Strings unset;
   Strings line;
   for (const auto& [name, value] : variables) {
-    (value ? line : unset).push_back(value ? name + '=' + shell_word(*value) : "-u " + name);
+    (value ? line : unset).push_back(value ? name + '=' + shell_word(*value) : name);
   }
-  if (!unset.empty()) line.insert(line.begin(), "env " + detail::joined(unset, " "));
-  for (const std::string& word : words) line.push_back(shell_word(word));
-  return detail::joined(line, " ");
+  const bool looks_assigned = contains(words.at(0), "=");
+  for (const std::string& word : words)
+    line.push_back(shell_word(word, looks_assigned && &word == words.data()));
+  std::string text = joined(line, " ");
+  if (unset.empty()) return text;
+  return looks_assigned ? fmt::format("(unset {}; {})", joined(unset, " "), text)
+                        : fmt::format("env -u {} {}", joined(unset, " -u "), text);
 }
 
 Ending ending_of(int status) {

@@ -180,8 +180,9 @@ std::string comparison_junit(const Comparisons& comparisons, const Gate& gate,
                          markup_escaped(comparison.name));
     if (comparison.verdict != Verdict::pass) {
       ++counts[element];
-      cases += fmt::format("    <{} message=\"{}: {}\"/>\n", element, to_string(comparison.verdict),
-                           markup_escaped(joined(comparison.reasons, "; ")));
+      cases += fmt::format("    <{} message=\"{}: {}\">{}</{}>\n", element,
+                           to_string(comparison.verdict),
+                           markup_escaped(joined(comparison.reasons, "; ")), details, element);
     }
     cases += fmt::format("    <system-out>{}</system-out>\n  </testcase>\n", details);
   }
