@@ -10,6 +10,10 @@ foreach(case ${cases})
     ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};NVTX_INCLUDE=${STEPMETER_NVTX_INCLUDE_DIR};BUILD_DIR=${PROJECT_BINARY_DIR}")
 endforeach()
 
+# Without a GPU it compiles the checks, and then says that it was skipped.
+add_test(NAME gpu COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/check gpu)
+set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77 LABELS consumers TIMEOUT 900 COST 20)
+
 # Never built here: the target gives clang-tidy a compile command for these files.
 add_library(consumer_sources OBJECT EXCLUDE_FROM_ALL exits.cpp loop.c loop.cpp main.cpp plugin_host.cpp portable.cpp
   released_api.cpp)
