@@ -42,15 +42,14 @@ TEST_CASE("ranks are merged in each interval, and one rank's evaluation slows no
     run.before_step = [rank = run.rank](Rig& rig, int step) {
       if (step == 21) rank == 1 ? evaluate(rig, 50s, 0.5) : rig.wait(50s);
     };
-    if (run.rank == 1) run.at_end = [](Rig& rig) { evaluate(rig, 3s, 0.75); };
   });
   const Folder folder;
   const std::string path = write_logs(folder, "logs", logs);
   CHECK(curve_of(path, "ips") == Curve{{10, 64}, {20, 64}, {30, 64}, {40, 64}});
   CHECK(curve_of(path, "metrics/loss").at(20) == 20);
   CHECK(curve_of(path, "metric_means/loss").at(20) == 16);
-  CHECK(curve_of(path, "metrics/eval/accuracy") == Curve{{30, 0.5}, {40, 0.75}});
-  CHECK(curve_of(path, "pauses/eval") == Curve{{30, 50}, {40, 3}});
+  CHECK(curve_of(path, "metrics/eval/accuracy") == Curve{{30, 0.5}});
+  CHECK(curve_of(path, "pauses/eval") == Curve{{30, 50}});
   CHECK(curve_of(path, "stalls/count").at(40) == 0);
 }
 

@@ -15,9 +15,10 @@ Strings killed_and_resumed() {
   first.loss_at = [](int step) { return step; };
   first.before_step = [](Rig& rig, int step) {
     if (step == 55 || step == 155) rig.wait(40s);
-    if (step == 41 || step == 141) evaluate(rig, 1s, step);
+    if (step == 101 || step == 141) evaluate(rig, 1s, step);
   };
   MadeUpRun second = attempt_at(101, 150, 1000);
+  second.at_end = [](Rig& rig) { evaluate(rig, 1s, 777); };
   second.loss_at = [](int step) { return step + 0.5; };
   return {first.killed_log() + R"({"stepmeter":1,"type":"inter)", second.log()};
 }
@@ -54,7 +55,7 @@ TEST_CASE("both of TensorBoard's loaders show a killed and resumed job as one cu
       scalars watched metrics/loss 180.0
       "$2" watch --once --tensorboard runs/watched logs/1.jsonl >&2
       for kind in watched exported; do scalars $kind metrics/loss 150.5; scalars $kind stalls/seconds '150, '; done
-      scalars exported metrics/eval/accuracy 41
+      scalars exported metrics/eval/accuracy 777
       scalars exported ips '150, '
       ask 6006/data/runs watched)",
                      {folder.path(), program("stepmeter"), tensorboard(), fast});
@@ -66,7 +67,7 @@ TEST_CASE("both of TensorBoard's loaders show a killed and resumed job as one cu
       CHECK(shown_values(lines[at]) == losses);
       CHECK(shown_values(lines[at + 1]).at(150) == 40);
     }
-    CHECK(shown_values(lines[5]) == std::map<int, double>{{50, 41}});
+    CHECK(shown_values(lines[5]) == std::map<int, double>{{100, 101}, {150, 777}});
     CHECK(shown_values(lines[6]).at(150) == 32);
     CHECK(Json::parse(lines[7]).size() == 2);
   }
@@ -104,6 +105,16 @@ TEST_CASE("repeated benchmarks get a folder each, and no name leads out of the o
     trainings.insert(std::filesystem::path(file.first).parent_path());
   }
   CHECK(trainings.size() == logs.size());
+}
+
+TEST_CASE("piped text logs do not replace each other, and steps that go back are reported") {
+  const Folder folder;
+  const std::string lines =
+      "global step 10, ips: 1\nglobal step 20, ips: 2\nglobal step 30, ips: 3\n";
+  const Strings words{"export", "--format", "tensorboard", "-", "-o", folder / "runs"};
+  CHECK(piped(folder.write("once", lines), words).err.empty());
+  CHECK_HAS(piped(folder.write("twice", lines + lines), words).err, "goes back from 30 to 10");
+  CHECK(files_under(folder / "runs").size() == 2);
 }
 
 TEST_CASE("watch gives a program with no log the curves that export gives from its log") {

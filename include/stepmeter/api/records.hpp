@@ -103,6 +103,7 @@ struct PauseTotal {
   std::int64_t count = 0;
   std::int64_t ns = 0;
   ByName<double> metrics;
+  std::optional<std::int64_t> step = {};  ///< That the last of them came in or after.
 };
 
 /// What a set of completed steps did. Costs are mean seconds per step.

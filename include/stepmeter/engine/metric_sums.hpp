@@ -52,7 +52,8 @@ struct PauseSums {
     bool ever_not_finite = false;
   };
 
-  void add(std::int64_t pause_ns) noexcept {
+  void add(std::int64_t pause_ns, std::int64_t step) noexcept {
+    last_step = step;
     ++count;
     ++unreported_count;
     ns += pause_ns;
@@ -66,6 +67,7 @@ struct PauseSums {
       return;
     }
     PauseTotal& pause = pauses[name];
+    pause.step = last_step;
     pause.count = std::exchange(unreported_count, 0);
     pause.ns = std::exchange(unreported_ns, 0);
     for (auto& [metric_name, metric] : metrics) {
@@ -78,13 +80,14 @@ struct PauseSums {
   }
 
   [[nodiscard]] PauseTotal total() const {
-    PauseTotal pause{count, ns, {}};
+    PauseTotal pause{count, ns, {}, last_step};
     for (const auto& [name, metric] : metrics) pause.metrics[name] = metric.last;
     return pause;
   }
 
   std::int64_t count = 0;
   std::int64_t ns = 0;
+  std::optional<std::int64_t> last_step;
   std::int64_t unreported_count = 0;
   std::int64_t unreported_ns = 0;
   ByName<Metric> metrics;

@@ -134,7 +134,8 @@ class TimingEngine final : public Engine {
     ranges_.end_pause();
     note_warmup();
     const std::int64_t paused_ns = ledger_.parts.paused - pause_->earlier_ns;
-    if (pause_->sums != nullptr) pause_->sums->value.add(paused_ns);
+    if (pause_->sums != nullptr)
+      pause_->sums->value.add(paused_ns, (std::max)(number_, std::int64_t{0}));
     pause_.reset();
     callbacks_.page.note_length(paused_ns);
     show_innermost();

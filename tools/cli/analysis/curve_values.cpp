@@ -19,16 +19,6 @@ void add_rates(NamedValues& values, const CurvePoint& point) {
     add_value(values, fmt::format("{}counters/{}", prefix, name), counter.per_second);
 }
 
-void add_pause_values(NamedValues& values, const CurvePoint& point) {
-  for (const auto& [name, pause] : point.pauses) {
-    add_value(values, "pauses/" + name, mean_seconds(pause.ns, pause.count));
-    for (const auto& [metric, value] : pause.metrics) {
-      const std::string full_name = pause_metric_name(name, metric);
-      if (point.metrics.count(full_name) == 0) add_value(values, "metrics/" + full_name, value);
-    }
-  }
-}
-
 }  // namespace
 
 // A text log tells only the rate for certain, and not how many steps a line stands for.
@@ -71,7 +61,17 @@ NamedValues CurveValues::of(const CurvePoint& point) {
   for (const auto& [name, value] : point.metrics) add_value(values, "metrics/" + name, value);
   for (const auto& [name, value] : point.metric_means)
     add_value(values, "metric_means/" + name, value);
-  add_pause_values(values, point);
+  return values;
+}
+
+NamedValues values_of_pause(const CurvePoint& point, const std::string& name) {
+  const PauseTotal& pause = point.pauses.at(name);
+  NamedValues values;
+  add_value(values, "pauses/" + name, mean_seconds(pause.ns, pause.count));
+  for (const auto& [metric, value] : pause.metrics) {
+    const std::string full_name = pause_metric_name(name, metric);
+    if (point.metrics.count(full_name) == 0) add_value(values, "metrics/" + full_name, value);
+  }
   return values;
 }
 

@@ -27,7 +27,7 @@ class CurveValues {
   /// `before` are the totals of the steps that a resumed job goes on from.
   explicit CurveValues(StallTotals before = {}) : stalls_(before) {}
 
-  /// In order of step. No name comes twice.
+  /// All but those of its pauses. Points come in order of step.
   NamedValues of(const CurvePoint& point);
 
  private:
@@ -36,5 +36,8 @@ class CurveValues {
   StallTotals stalls_;
   std::deque<double> recent_costs_;
 };
+
+/// `name` is one of the point's pauses.
+NamedValues values_of_pause(const CurvePoint& point, const std::string& name);
 
 }  // namespace stepmeter::cli

@@ -27,7 +27,8 @@ int export_intervals(const ExportOptions& options) {
     };
     if (std::all_of(job.intervals.begin(), job.intervals.end(),
                     [](const auto& meter) { return meter->entries.empty(); })) {
-      tell(job.saved ? "is a saved summary, which has no intervals" : "has no intervals");
+      tell(job.saved ? "is a saved summary, which has no intervals"
+                     : "has no intervals. " + joined(job.notes, ". "));
       return true;
     }
     if (job.ranks < job.run.world_size) {

@@ -139,12 +139,9 @@ CurvePoint JobCurve::take_point() {
   const bool is_alone = parts.size() == 1 && run_.world_size == 1;
   static_cast<Interval&>(point) = is_alone ? std::move(parts[0]) : merge_intervals(parts, run_);
   last_end_ = *std::exchange(end_, std::nullopt);
-  last_pause_names_.clear();
-  for (const auto& pause : point.pauses) last_pause_names_.push_back(pause.first);
   return point;
 }
 
-/// They stand at the last step, or one after it if a pause of the same name stands there.
 std::optional<CurvePoint> JobCurve::last_pauses() {
   const auto is_open = [](const Meter& meter) { return meter.intervals->is_open; };
   if (gave_last_pauses_ || std::any_of(meters_.begin(), meters_.end(), is_open))
@@ -163,9 +160,6 @@ std::optional<CurvePoint> JobCurve::last_pauses() {
     }
   }
   if (point.pauses.empty()) return std::nullopt;
-  const auto is_taken = [&](const std::string& name) { return point.pauses.count(name) != 0; };
-  if (std::any_of(last_pause_names_.begin(), last_pause_names_.end(), is_taken))
-    add_to(point.step, 1);
   gave_last_pauses_ = true;
   return point;
 }

@@ -64,7 +64,6 @@ class JobCurve {
   std::vector<Meter> meters_;
   std::optional<std::int64_t> end_;  ///< Of the point that is being built.
   std::int64_t last_end_ = -1;
-  Strings last_pause_names_;
   bool gave_last_pauses_ = false;
 };
 

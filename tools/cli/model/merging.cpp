@@ -292,6 +292,7 @@ Job merge_common(const Runs& runs, const Workers& workers, Label label_of) {
 void merge_pause(PauseTotal& total, const PauseTotal& pause) {
   total.metrics.insert(pause.metrics.begin(), pause.metrics.end());
   if (pause.ns < total.ns) return;
+  total.step = pause.step;
   total.count = pause.count;
   total.ns = pause.ns;
 }

@@ -69,6 +69,7 @@ void add_pauses(ByName<PauseTotal>& totals, const ByName<PauseTotal>& more) {
     PauseTotal& total = totals[name];
     add_to(total.count, pause.count);
     add_to(total.ns, pause.ns);
+    total.step = std::max(total.step, pause.step);
     for (const auto& [metric, value] : pause.metrics) total.metrics[metric] = value;
   }
 }

@@ -134,6 +134,7 @@ void RunPieces::add_to_sums(const Interval& interval) {
     PauseTotal& total = sums.pauses[pause];
     add_to(total.count, part.count);
     add_to(total.ns, part.ns);
+    total.step = std::max(total.step, part.step);
     for (const auto& [name, value] : part.metrics) {
       if (is_latest(pause_metric_name(pause, name))) total.metrics[name] = value;
     }

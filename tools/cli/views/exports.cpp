@@ -105,24 +105,26 @@ void each_point(const Jobs& jobs, Take take) {
   for (const Job& job : jobs) {
     JobCurve curve(job);
     CurveValues values;
-    while (const std::optional<CurvePoint> point = curve.next())
-      take(job, *point, values.of(*point));
+    for (auto point = curve.next(); point && point->steps > 0; point = curve.next()) {
+      NamedValues named = values.of(*point);
+      for (const auto& pause : point->pauses) {
+        for (auto& value : values_of_pause(*point, pause.first)) named.push_back(std::move(value));
+      }
+      take(job, *point, named);
+    }
   }
 }
 
 constexpr const char* point_header = "name,run,source,unit,step,epoch,stage,time,steps,samples";
 
 std::string point_cells(const Job& job, const CurvePoint& point) {
-  const bool counts = !job.from_text() && point.steps > 0;
+  const std::string step =
+      fmt::format("{},{},{}", point.step, number_cell(point.epoch), to_string(point.stage));
+  if (job.from_text()) return step + ",,,";
   const std::chrono::microseconds time(std::llround(std::clamp(point.seconds, 0.0, 9e9) * 1e6));
-  return fmt::format(
-      "{},{},{},{},{}", point.step, number_cell(point.epoch),
-      point.steps > 0 ? to_string(point.stage) : "",
-      job.from_text() ? "" : detail::rfc3339(std::chrono::system_clock::time_point(time)),
-      counts
-          ? fmt::format("{},{}", point.steps,
-                        point.share == CurvePoint::Share::all ? std::to_string(point.samples) : "")
-          : ",");
+  return fmt::format("{},{},{},{}", step,
+                     detail::rfc3339(std::chrono::system_clock::time_point(time)), point.steps,
+                     point.share == CurvePoint::Share::all ? std::to_string(point.samples) : "");
 }
 
 }  // namespace

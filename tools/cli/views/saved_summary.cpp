@@ -12,6 +12,9 @@ Json saved_form(const Job& job) {
   detail::JsonWriter(text).value(job);
   Json json = Json::parse(text);
   json.erase("batch_histogram");
+  for (Json& pause : json["pauses"]) {
+    if (pause["step"].is_null()) pause.erase("step");  // An older log's pauses stay as they were.
+  }
   if (job.from_text()) {
     for (const char* key : {"steps", "samples", "batch_ns", "sync_ns", "wall_ns", "time_ns",
                             "wall_samples", "quantiles_of", "options", "context"}) {

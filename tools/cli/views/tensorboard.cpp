@@ -27,14 +27,23 @@ std::string folder_name(const std::string& text) {
   return name == text ? name : name + '-' + fingerprint_of(text).substr(0, 8);
 }
 
-/// A text log has no id and no start, so it is known by its file.
+/// A text log has no id and no start, so it is known by its file; from a pipe, by its figures.
 std::string identity_of(const JobCurve& curve) {
   const Run& run = curve.run();
-  std::error_code unknown;
-  return fingerprint_of(
-      curve.text_source().empty()
-          ? fmt::format("{} {} {}", run.run, run.rank, run.started)
-          : std::filesystem::weakly_canonical(curve.text_source(), unknown).string());
+  std::error_code no_file;
+  const Path file = std::filesystem::canonical(curve.text_source(), no_file);
+  return fingerprint_of(no_file ? fmt::format("{} {} {}", run.run, run.rank, run.started)
+                                : file.string());
+}
+
+/// Each at the step that it followed, so that resuming after that step keeps it. Older logs tell
+/// only its interval.
+void add_pause_events(EventFile& events, const CurvePoint& point) {
+  std::multimap<std::int64_t, std::string> by_step;
+  for (const auto& [name, pause] : point.pauses)
+    by_step.emplace(pause.step.value_or(point.step), name);
+  for (const auto& [step, name] : by_step)
+    events.add_values(point.seconds, step, values_of_pause(point, name));
 }
 
 Path new_folder(const Path& parent, const JobCurve& curve) {
@@ -78,14 +87,18 @@ TensorBoardFolder::Files& TensorBoardFolder::files_in(const Path& folder) {
 std::optional<Path> TensorBoardFolder::resumed_folder(const Files& files, const File& next,
                                                       const Run& run) {
   std::map<Path, const File*> latest;
+  std::map<Path, int> counts;
   for (const File& file : files.all) {
     if (file.start_us >= next.start_us) continue;
+    ++counts[file.path.parent_path()];
     const File*& known = latest[file.path.parent_path()];
     if (known == nullptr || known->start_us < file.start_us) known = &file;
   }
   std::vector<const File*> candidates;
   for (const auto& [folder, file] : latest) {
-    if (!file->has_finished || file->first_step < next.first_step) candidates.push_back(file);
+    const bool is_repeated =
+        file->has_finished && file->first_step >= next.first_step && counts[folder] == 1;
+    if (!is_repeated) candidates.push_back(file);
   }
   std::sort(candidates.begin(), candidates.end(), [&](const File* left, const File* right) {
     return std::pair(left->tags == next.tags, left->start_us) >
@@ -172,12 +185,20 @@ void TensorBoardFolder::update(JobCurve& curve) {
     }
     EventFile& events = *file->events;
     const NamedValues values = file->values.of(*point);
-    if (events.unwritten_bytes() > most_kept_bytes) continue;
-    // A text log may hold several attempts.
-    if (point->steps > 0 && point->step <= file->last_step)
-      events.add_start(point->seconds, point->step);
-    file->last_step = point->step;
     const std::size_t before = events.unwritten_bytes();
+    if (before > most_kept_bytes) continue;
+    add_pause_events(events, *point);
+    if (point->steps == 0) continue;
+    if (point->step <= file->last_step) {
+      events.add_start(point->seconds, point->step);
+      if (!std::exchange(file->went_back, true)) {
+        say(fmt::format(
+            "{}: the global step goes back from {} to {}, so later lines replace earlier ones. "
+            "If these are separate runs, give each a file",
+            curve.text_source(), file->last_step, point->step));
+      }
+    }
+    file->last_step = point->step;
     events.add_values(point->seconds, point->step, values);
     if (before / block_bytes != events.unwritten_bytes() / block_bytes) events.flush();
   }
