@@ -108,6 +108,35 @@ TEST_CASE("an attempt that lost its checkpoint redoes only the steps that it ran
   CHECK(training.at("time_ns") == parts_in_seconds(110, 20, 0, 0, 0));
 }
 
+TEST_CASE("tags tell apart trainings of one name, and may also change between attempts") {
+  const auto tagged = [](MadeUpRun run, const char* rate, const char* id) {
+    run.adjust = [=](stepmeter::Options& options) { options.tags = {{"lr", rate}, {"id", id}}; };
+    return run.killed_log();
+  };
+  const Folder folder;
+  const Json training = training_in(
+      write_logs(folder, "logs",
+                 {tagged(attempt_at(1, 70, 0), "1", "a"), tagged(attempt_at(1, 60, 80), "2", "b"),
+                  tagged(attempt_at(51, 100, 200), "1", "c")}));
+  CHECK(training.at("time_ns") == parts_in_seconds(100, 20, 0, 130, 0));
+}
+
+TEST_CASE("attempts that end cleanly without a new checkpoint are still one training") {
+  const Folder folder;
+  const Json training =
+      training_in(write_logs(folder, "logs",
+                             {attempt_at(1, 70, 0).log(), attempt_at(51, 80, 70).log(),
+                              attempt_at(51, 90, 100).log(), attempt_at(81, 120, 140).log()}));
+  CHECK(training.at("time_ns") == parts_in_seconds(120, 60, 0, 0, 0));
+}
+
+TEST_CASE("steps that a checkpoint kept but no record tells of are named") {
+  const Folder folder;
+  const Json training = training_in(write_logs(
+      folder, "logs", {attempt_at(1, 50, 0).killed_log(), attempt_at(58, 80, 60).log()}));
+  CHECK_HAS(training.at("notes").dump(), "kept 7 steps that no record tells of");
+}
+
 TEST_CASE("world size and host may change, and one rank's evaluation is the job's pause") {
   MadeUpRun wide = attempt_at(1, 100, 0);
   wide.world_size = 4;

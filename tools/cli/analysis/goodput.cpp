@@ -218,6 +218,7 @@ class Bookkeeper {
     }
     std::int64_t logged = attempts[0].first_step - 1;
     std::int64_t reached = logged;
+    std::int64_t unlogged = 0;
     for (std::size_t at = 0; at < attempts.size(); ++at) {
       const Attempt& attempt = attempts[at];
       const Job& job = *attempt.job;
@@ -226,6 +227,8 @@ class Bookkeeper {
             "No log has steps {} to {}, so their time counts as down. A log from before attempt {} "
             "is missing, or its first_step is wrong",
             logged + 1, attempt.first_step - 1, at + 1));
+      } else if (attempt.first_step - 1 > logged) {
+        add_to(unlogged, attempt.first_step - 1 - logged);
       }
       std::int64_t end = attempt.last_step;
       add_to(end, job.recovered ? job.run.options.log_every : job.summary.aborted_steps);
@@ -235,7 +238,13 @@ class Bookkeeper {
     const auto was_killed = [](const Attempt& attempt) { return attempt.job->recovered; };
     if (std::any_of(attempts.begin(), attempts.end() - 1, was_killed)) {
       training_.notes.emplace_back(
-          "After each kill, down holds up to one interval of training that was never logged");
+          "After each kill, down holds up to one interval, with its pauses, that was never logged");
+    }
+    if (unlogged > 0) {
+      training_.notes.push_back(fmt::format(
+          "Checkpoints kept {} that no record tells of. They count as down, so the figures are "
+          "low; a smaller STEPMETER_LOG_EVERY would help",
+          counted(static_cast<std::size_t>(unlogged), "step")));
     }
     if (logged > attempts.back().last_step) {
       training_.notes.push_back(fmt::format(

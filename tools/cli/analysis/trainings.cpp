@@ -2,15 +2,44 @@
 
 #include <algorithm>
 
+#include "analysis/groups.hpp"
+
 namespace stepmeter::cli {
 namespace {
 
 std::int64_t first_step_of(const Job* job) { return job->run.options.first_step; }
 
-/// A job that finished is followed only by one that goes on from a later step.
-bool begins_anew(const Job* earlier, const Job* job) {
+/// After a job that finished, one that does the same work again is a repeat, as is one that starts
+/// no later than all before it.
+bool begins_anew(const Side& attempts, const Job* job) {
+  const Job* earlier = attempts.back();
+  const bool does_the_same =
+      first_step_of(job) == first_step_of(earlier) && job->summary.steps == earlier->summary.steps;
   return earlier->summary.status == Status::ok &&
-         first_step_of(job) <= std::max<std::int64_t>(first_step_of(earlier), 1);
+         (does_the_same ||
+          first_step_of(job) <= std::max<std::int64_t>(first_step_of(attempts[0]), 1));
+}
+
+std::size_t shared_tags(const Job& left, const Job& right) {
+  const auto& tags = left.run.tags;
+  return static_cast<std::size_t>(std::count_if(tags.begin(), tags.end(), [&](const auto& tag) {
+    return tag_of(right, tag.first) == tag.second;
+  }));
+}
+
+/// The newest with the same tags. A job that resumes may have other tags, such as a new job id, and
+/// then takes the one that shares most. Null if there is none.
+Attempts* training_before(std::vector<Attempts>& trainings, const Job& job) {
+  constexpr std::ptrdiff_t most_looked_at = 256;
+  Attempts* best = nullptr;
+  for (auto each = trainings.rbegin();
+       each != trainings.rend() && each - trainings.rbegin() < most_looked_at; ++each) {
+    const Job& last = *each->jobs.back();
+    if (last.run.tags == job.run.tags) return &*each;
+    if (best == nullptr || shared_tags(job, last) > shared_tags(job, *best->jobs.back()))
+      best = &*each;
+  }
+  return first_step_of(&job) > 1 ? best : nullptr;
 }
 
 /// Another host's clock may be behind by a few minutes.
@@ -52,8 +81,9 @@ std::string why_no_training(const Side& jobs, bool has_others) {
 std::vector<Attempts> find_trainings(const Side& jobs) {
   std::vector<Attempts> parts;
   for (const Job* job : jobs) {
-    if (parts.empty() || begins_anew(parts.back().jobs.back(), job)) parts.emplace_back();
-    parts.back().jobs.push_back(job);
+    Attempts* part = training_before(parts, *job);
+    if (part == nullptr || begins_anew(part->jobs, job)) part = &parts.emplace_back();
+    part->jobs.push_back(job);
   }
   std::vector<Attempts> trainings;
   for (Attempts& part : parts) {

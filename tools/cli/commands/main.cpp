@@ -83,7 +83,7 @@ int main(int argc, char** argv) try {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    const bool has_extras = error.get_name() == "ExtrasError";
+    const bool has_extras = dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr;
     if (has_extras && runs_program && dashes == end && !app.got_subcommand("watch"))
       throw cli::BadInput(fmt::format("{}. {}", missing_dashes, error.what()));
     throw cli::BadInput(std::string(error.what()) + ". See --help");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <set>
 #include <utility>
 
 #include "reading/json_binder.hpp"
@@ -180,7 +181,8 @@ void RecordScanner::take_record(std::string_view text, std::size_t version_at) {
 }
 
 void RecordScanner::report_damage() const {
-  if (damaged_ == 0) return;
+  static std::set<std::pair<std::string, std::size_t>> told;
+  if (damaged_ == 0 || !told.emplace(first_damaged_, damaged_).second) return;
   say(fmt::format("{}: a torn or damaged record is left out{}; the rest is used", first_damaged_,
                   damaged_ > 1 ? fmt::format(", and {} more after it", damaged_ - 1) : ""));
 }

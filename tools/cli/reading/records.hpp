@@ -39,7 +39,7 @@ class RecordScanner {
   [[nodiscard]] bool found_any() const { return found_any_; }
   /// If another tool has wrapped or indented records: a message that names the cause.
   [[nodiscard]] const std::string& reformatted() const { return reformatted_; }
-  /// Says on stderr which records were torn or damaged.
+  /// Says on stderr which records were torn or damaged, once however often the file is read.
   void report_damage() const;
 
  private:
