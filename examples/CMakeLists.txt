@@ -1,5 +1,7 @@
 # An example whose libraries are missing is left out, and its tests report themselves skipped.
 stepmeter_program(quickstart quickstart/main.cpp)
+add_executable(tutorial tutorial/train.cpp)
+stepmeter_own_flags(tutorial)
 
 find_package(ZLIB QUIET)
 find_library(STEPMETER_BLAS openblas DOC "The examples' library of CBLAS functions")

@@ -2,7 +2,7 @@
 set(cases released_api find_package subdirectory fetched git_url one_command nvcc standard_library_only
   only_c makefile switches clang libcxx macos newest_fmt threads shared_library exit_status aarch64 windows docs)
 if(STEPMETER_INSTALL AND STEPMETER_BUILD_CLI)
-  list(APPEND cases archive)
+  list(APPEND cases archive tutorial)
 endif()
 foreach(case ${cases})
   add_test(NAME consumers/${case} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/check ${case})
