@@ -16,7 +16,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   } else if (target == "page") {
     fuzz::page(bytes);
   } else {
-    fuzz::logs(bytes, path, std::hash<std::string_view>()(bytes) % fuzz::uses_of_logs);
+    // The readers face the bytes, and so get most of the time.
+    const std::size_t use = std::hash<std::string_view>()(bytes) % (3 * fuzz::uses_of_logs);
+    fuzz::logs(bytes, path, std::min(use, fuzz::only_read));
   }
   return 0;
 }

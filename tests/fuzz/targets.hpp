@@ -113,15 +113,18 @@ inline void use_jobs(const stepmeter::cli::Jobs& jobs, std::size_t use) {
 }
 
 constexpr std::size_t uses_of_jobs = 8;
-constexpr std::size_t uses_of_logs = uses_of_jobs + 2;
+constexpr std::size_t only_read = uses_of_jobs + 2;
+constexpr std::size_t uses_of_logs = only_read + 1;
 
 /// The bytes go to the file `path`, which one command then reads. `use` is below `uses_of_logs`.
 inline void logs(std::string_view bytes, const std::string& path, std::size_t use) try {
   using namespace stepmeter::cli;
   std::ofstream(path, std::ios::binary) << bytes;
-  if (use < uses_of_jobs) {
+  if (use < uses_of_jobs || use == only_read) {
     const auto intervals = use == 4 ? KeptIntervals::all : KeptIntervals::of_resumed;
-    return use_jobs(read_jobs({path}, {}, {true, true, intervals}), use);
+    const Jobs jobs = read_jobs({path}, {}, {true, true, intervals});
+    if (use != only_read) use_jobs(jobs, use);
+    return;
   }
   TipcSyntax syntax;
   syntax.loss_key = "loss:";
