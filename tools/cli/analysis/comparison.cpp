@@ -103,14 +103,14 @@ Decision decide_on(Comparison& comparison, const Gate& gate) {
 
 std::string explain(const Comparison& comparison, const Decision& decision) {
   if (!decision.change.bounds && decision.verdict == Verdict::inconclusive)
-    return "an interval needs three pairs. Raise --budget, or shorten the runs with --steps";
+    return "a verdict needs three pairs. Raise --budget, or shorten the runs with --steps";
   if (!decision.change.bounds) {
     const bool single = comparison.base.runs.size() == 1 || comparison.next.runs.size() == 1;
     return fmt::format("with {}, the tolerance alone decides",
                        single ? "one run on a side" : "no variance between runs");
   }
   if (decision.verdict == Verdict::pass)
-    return "the whole interval is within the tolerance, or better";
+    return "even with the noise, it is no slower than the tolerance allows";
   if (decision.verdict == Verdict::regression)
     return "the slowdown is beyond the tolerance, and larger than the noise";
   if (!decision.more_runs)

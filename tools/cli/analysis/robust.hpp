@@ -28,7 +28,7 @@ struct Shift {
   Bounds bounds;
 };
 
-/// The median of all differences between the sets (Hodges and Lehmann), with its 95% interval.
+/// The median of all differences between the sets (Hodges and Lehmann), with its 95% range.
 Shift shift_between(const Values& before, const Values& after);
 
 }  // namespace stepmeter::cli

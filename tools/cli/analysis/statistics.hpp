@@ -23,7 +23,7 @@ struct Sample {
   double variance = 0;  ///< 0 for one value.
 };
 
-/// A 95% interval.
+/// A 95% range.
 struct Bounds {
   double low = 0;
   double high = 0;

@@ -69,8 +69,7 @@ Action declare_ab(CLI::App& command, const Strings& program) {
   const auto options = std::make_shared<AbOptions>();
   const auto verdict = std::make_shared<VerdictOptions>();
   const auto positive = CLI::Range(1, INT32_MAX).description("");
-  command.description(
-      "Fail if the program after --vs is slower; both take turns, and meet the same noise");
+  command.description("Run two programs in turns, and fail if the one after --vs is slower");
   command.footer(
       "Example:\n  stepmeter ab --tolerance 2% --steps 400 -- ./old --batch 64 --vs ./new --batch "
       "64");

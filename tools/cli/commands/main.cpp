@@ -53,7 +53,7 @@ int main(int argc, char** argv) try {
   app.set_version_flag("--version", "stepmeter " STEPMETER_VERSION);
   app.footer(
       "Example:\n  STEPMETER_LOG=run.jsonl ./train && stepmeter summary run.jsonl\n\n"
-      "'stepmeter COMMAND --help' shows a command's flags and an example.\n"
+      "'stepmeter COMMAND --help' shows a command's flags, with defaults in [brackets].\n"
       "Exit codes: 0 fine, 1 regression, 2 bad usage or unreadable input, 3 inconclusive, 4 no "
       "usable result.");
   app.require_subcommand(0, 1);

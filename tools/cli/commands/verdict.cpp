@@ -8,7 +8,8 @@ void add_verdict_flags(CLI::App& command, Gate& gate, TextOptions& text, Verdict
   add_gate_flags(command, gate, text);
   command.add_flag("--scaling", gate.scaling, "The sides are two world sizes: give the efficiency");
   add_share(command, "--min-efficiency", gate.min_efficiency, "With --scaling, fail below this");
-  command.add_flag("--allow-inconclusive", options.allow_inconclusive, "Exit 0 for that verdict");
+  command.add_flag("--allow-inconclusive", options.allow_inconclusive,
+                   "Exit 0 if the noise leaves the verdict open");
   CLI::Option* json = command.add_flag("--json", options.json, "Print JSON");
   command.add_flag("--markdown", options.markdown, "Print Markdown, for a pull request")
       ->excludes(json);

@@ -211,18 +211,20 @@ Action declare_watch(CLI::App& command, const Strings& program) {
       .add_option("LOG", flags->logs, "JSON logs or folders to follow [every meter on this host]")
       ->type_name("");
   command
-      .add_option("--hang-after", flags->hang_after_seconds,
-                  "The silence after which a job is hung, unless its steps or pauses are long [60]")
+      .add_option(
+          "--hang-after", flags->hang_after_seconds,
+          "A job is hung after so long without progress, or longer if its steps are long [60]")
       ->check(seconds)
       ->type_name("SECONDS");
-  command.add_flag("--once", flags->once, "Print one look, and exit 4 if a meter is hung or dead");
-  command.add_flag("--json", flags->json, "Print JSON, one line for each look");
+  command.add_flag("--once", flags->once,
+                   "Print the state once, and exit 4 if a meter is hung or dead");
+  command.add_flag("--json", flags->json, "Print JSON, one line for each update");
   command.add_flag("--stop-on-hang", flags->stop_on_hang,
                    "End the program after -- and all that it started, and exit 4");
   command
       .add_option("--trace", flags->trace,
-                  "Write the latest scopes of all ranks for Perfetto: with --once now, else at a "
-                  "hang or death")
+                  "Write each rank's latest steps and phases for Perfetto, at a hang or death, or "
+                  "with --once now")
       ->type_name("FILE");
   command.add_option("--tensorboard", flags->tensorboard, "Keep each job's curves in this folder")
       ->type_name("FOLDER");

@@ -24,7 +24,7 @@ Table verdict_table(const Comparison& comparison, const Gate& gate) {
                                    comparison.base.runs[0]->run.world_size,
                                    comparison.next.runs[0]->run.world_size);
     if (change.bounds) {
-      text += fmt::format(" (95% interval {} to {})", percent_text(1 + change.bounds->low),
+      text += fmt::format(" (95% range {} to {})", percent_text(1 + change.bounds->low),
                           percent_text(1 + change.bounds->high));
     }
     table.rows.push_back({"efficiency", text});
@@ -32,7 +32,7 @@ Table verdict_table(const Comparison& comparison, const Gate& gate) {
     const Change& change = comparison.decision->change;
     std::string text = fmt::format("{} in {}", change_text(change.estimate), gate.metric.text());
     if (change.bounds) {
-      text += fmt::format(" (95% interval {} to {})", change_text(change.bounds->low),
+      text += fmt::format(" (95% range {} to {})", change_text(change.bounds->low),
                           change_text(change.bounds->high));
     }
     table.rows.push_back({"change", text + "; tolerance " + percent_text(gate.tolerance)});

@@ -207,8 +207,7 @@ OverviewRow row_of(const History& history, const Gate& gate) {
 }
 
 Section changes_section(const History& history, const Gate& gate) {
-  Table table{{"change (95% interval)", "last before", "first after", "time per step", "status"},
-              {}};
+  Table table{{"change (95% range)", "last before", "first after", "time per step", "status"}, {}};
   Strings remarks;
   for (const LevelChange& change : history.changes) {
     table.rows.push_back({(change.drift ? "drift " : "") + interval_text(change.change),

@@ -30,8 +30,8 @@ std::string rate_html(const Side& runs, const std::string& whose = "") {
     if (rate.rates.size() < runs.size())
       about += fmt::format(", of which {} gave no usable rate", runs.size() - rate.rates.size());
     if (const auto bounds = bounds_of(Sample(rate.rates)))
-      about += fmt::format("; 95% interval {} to {}", number_text(bounds->low),
-                           number_text(bounds->high));
+      about +=
+          fmt::format("; 95% range {} to {}", number_text(bounds->low), number_text(bounds->high));
   }
   return figure_html(rate.mean, rate.unit, whose + about);
 }

@@ -81,7 +81,7 @@ std::string curves_picture(const Curves& curves, const Candidate& best, const Me
   const bool logarithmic = least > 0 && most >= 8 * least;
   const auto place = [&](double number) { return logarithmic ? std::log10(number) : number; };
   const std::string title =
-      fmt::format("{} over {}{}, with 95% intervals",
+      fmt::format("{} over {}{}, with 95% ranges",
                   metric.higher_is_better() ? metric.unit(best.unit) : metric.text(),
                   curves.parameter, logarithmic ? " (logarithmic)" : "");
   Plot plot(title, short_number, axis_format(metric));
@@ -140,7 +140,7 @@ std::string sweep_picture(const std::vector<Candidate>& ranked, const Metric& me
                     {{each.label, *each.mean, fill}},
                     each.bounds});
   }
-  return figure(metric.text() + " by setting, with 95% intervals",
+  return figure(metric.text() + " by setting, with 95% ranges",
                 bar_chart(bars) + legend({{"best", colour::estimate},
                                           {"cannot be told from it", colour::runs},
                                           {"worse", colour::other}}));
@@ -170,7 +170,7 @@ std::string pairs_picture(const Comparison& comparison, const Gate& gate) {
   }
   plot.line(spots, colour::runs, Stroke::dots);
   return figure(title, plot.html({{"a pair", colour::runs},
-                                  {"all pairs, and their 95% interval", colour::estimate},
+                                  {"all pairs, and their 95% range", colour::estimate},
                                   {"tolerance", colour::bad}}));
 }
 
