@@ -170,6 +170,7 @@ TEST_CASE("variables that were copied from another launcher, or set outside it, 
   CHECK(launch_of(slurm, {{"PMI_RANK", "5"}, {"PMI_SIZE", "8"}, {"MPI_LOCALNRANKS", "1"}}) ==
         "5/8 1 ");
   CHECK(launch_of(mpi, pod) == "1/2 2 ns");
+  CHECK(launch_of(mpi, {{"RANK", "0"}, {"WORLD_SIZE", "2"}}) == "1/2 2 ns");
   CHECK(launch_of(slurm, pod) == "0/1 1 ");
   CHECK(launch_of(mpi, {{"RANK", "0"}, {"WORLD_SIZE", "1"}, {"TORCHELASTIC_RUN_ID", "none"}}) ==
         "0/1 1 ");

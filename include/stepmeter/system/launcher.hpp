@@ -100,7 +100,7 @@ STEPMETER_COLD inline std::optional<Launch> read_launch(const Launcher& launcher
 STEPMETER_COLD inline bool gives_way(const Launch& first, const Launch& later) noexcept {
   if (first.has_job_variable) return false;
   if (later.world_size > first.world_size) return later.launcher != "srun";
-  return !first.has_local_ranks && later.rank == first.rank && later.world_size == first.world_size;
+  return !first.has_local_ranks && later.world_size == first.world_size;
 }
 
 /// Takes all values from the first launcher whose rank and size are its own.
