@@ -55,6 +55,7 @@ TEST_CASE("the profiler goes before each program of a launcher, or the form that
             "X true -genv Y=1 NSYS env true");
   CHECK_HAS(places({"mpirun", "-np", "1", "./a", "1", ":", "-np", "2", "./b"}),
             "1 NSYS ./a 1 : -np 2 NSYS ./b");
+  CHECK_HAS(places({"timeout", "9", "jsrun", "-n", "2", "-a", "1", "env"}), "-a 1 NSYS env");
   CHECK_HAS(places({"srun", "--mem", "4G", "--new", "env", "1"}), "--new NSYS env 1");
   CHECK_HAS(places({"srun", "--new", "test", "env"}), "srun FLAGS stepmeter profile");
 }

@@ -12,6 +12,16 @@
 namespace stepmeter::cli {
 namespace {
 
+std::string file_name_of(const std::string& path) {
+  return std::filesystem::path(path).filename().string();
+}
+
+bool is_launcher(const std::string& word) {
+  const std::string name = file_name_of(word);
+  return !contains(word, "=") && (is_one_of(name, {"srun", "jsrun"}) ||
+                                  starts_with(name, "mpirun") || starts_with(name, "mpiexec"));
+}
+
 /// MPICH's launcher. Intel MPI's `mpirun` is a script that calls it.
 bool is_hydra(const std::string& path) {
   std::error_code absent;
@@ -46,8 +56,8 @@ std::optional<std::size_t> values_of_flag(std::string_view flag, std::string_vie
 }
 
 /// Among the words from `at` up to `end`.
-std::optional<std::size_t> program_among(const Strings& words, std::size_t at, std::size_t end) {
-  const bool is_srun = std::filesystem::path(words[0]).filename() == "srun";
+std::optional<std::size_t> program_among(const Strings& words, std::size_t at, std::size_t end,
+                                         bool is_srun) {
   const auto is_program = [](const std::string& word) { return !find_program(word).empty(); };
   bool guessed = false;
   while (at < end && starts_with(words[at], "-")) {
@@ -80,28 +90,33 @@ std::string find_program(const std::string& name) {
   return "";
 }
 
-std::string rank_variable(const std::string& program) {
-  const std::string name = std::filesystem::path(program).filename().string();
-  if (name == "srun") return "SLURM_PROCID";
-  if (!starts_with(name, "mpirun") && !starts_with(name, "mpiexec")) return "";
-  return contains(name, "hydra") || is_hydra(find_program(program)) ? "PMI_RANK"
-                                                                    : "OMPI_COMM_WORLD_RANK";
-}
-
-std::vector<std::size_t> launched_programs(const Strings& words) {
-  std::vector<std::size_t> places;
-  for (std::size_t begin = 1, end = 1; begin <= words.size(); begin = ++end) {
-    while (end < words.size() && words[end] != ":") ++end;
-    const auto place = program_among(words, begin, end);
-    if (!place) {
-      throw BadInput(
-          fmt::format("cannot tell which program '{0}' starts. Put the launcher first: {0} "
-                      "FLAGS stepmeter profile --steps A:B -- PROGRAM",
-                      words[0]));
-    }
-    places.push_back(*place);
+LauncherLine read_launcher_line(const Strings& words) {
+  const bool is_wrapped =
+      is_one_of(file_name_of(words[0]), {"env", "timeout", "time", "nice", "nohup"});
+  const auto searched = is_wrapped ? words.end() : words.begin() + 1;
+  const auto launcher = std::find_if(words.begin(), searched, is_launcher);
+  if (launcher == searched) return {"", {0}};
+  const std::string name = file_name_of(*launcher);
+  LauncherLine line{"OMPI_COMM_WORLD_RANK", {}};
+  if (name == "srun" || name == "jsrun") {
+    line.rank_variable = name == "srun" ? "SLURM_PROCID" : "JSM_NAMESPACE_RANK";
+  } else if (contains(name, "hydra") || is_hydra(find_program(*launcher)) || lists(words, "-ppn") ||
+             lists(words, "-genv")) {
+    line.rank_variable = "PMI_RANK";
   }
-  return places;
+  for (auto begin = static_cast<std::size_t>(launcher - words.begin()) + 1, end = begin;
+       begin <= words.size(); begin = ++end) {
+    while (end < words.size() && words[end] != ":") ++end;
+    const auto place = program_among(words, begin, end, name == "srun");
+    if (!place) {
+      throw BadInput(fmt::format(
+          "cannot tell which program '{0}' starts. If it exists, put the launcher first: {0} "
+          "FLAGS stepmeter profile --steps A:B -- PROGRAM",
+          *launcher));
+    }
+    line.programs.push_back(*place);
+  }
+  return line;
 }
 
 }  // namespace stepmeter::cli

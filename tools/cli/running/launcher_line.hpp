@@ -1,4 +1,4 @@
-// Understands a command line that begins with mpirun or srun.
+// Understands a command line that holds mpirun, srun or jsrun.
 #pragma once
 
 #include <cstddef>
@@ -12,11 +12,13 @@ namespace stepmeter::cli {
 /// Empty unless `name` is an executable file, or one on PATH.
 std::string find_program(const std::string& name);
 
-/// The variable that will hold each process's rank. Empty unless the program is a launcher.
-std::string rank_variable(const std::string& program);
+struct LauncherLine {
+  std::string rank_variable;  ///< It will hold each process's rank. Empty without a launcher.
+  /// Where each program is named. A launcher may start several, with `:` between them.
+  std::vector<std::size_t> programs;
+};
 
-/// Where each program that the launcher starts is named: one, or several with `:` between them.
-/// Throws if that is in doubt.
-std::vector<std::size_t> launched_programs(const Strings& words);
+/// Throws if it is in doubt which program a launcher starts.
+LauncherLine read_launcher_line(const Strings& words);
 
 }  // namespace stepmeter::cli

@@ -85,7 +85,7 @@ ProfilePlan plan_profile(const ProfileRequest& request) {
   Options options;
   const detail::Settings settings =
       detail::settle(options, detail::Environment::of_process(), left_to_the_program);
-  const std::string variable = rank_variable(request.program[0]);
+  const auto [variable, places] = read_launcher_line(request.program);
   if (variable.empty() && options.world_size > 1) {
     if (!settings.rank_profiles) return {plan.invocation, ""};
     plan.report_prefix += fmt::format(".rank{}", *options.rank);
@@ -94,7 +94,6 @@ ProfilePlan plan_profile(const ProfileRequest& request) {
       profiler_words(request, parsed->plan.windows.size(),
                      plan.report_prefix + (variable.empty() ? "" : ".rank%q{" + variable + '}'));
   Strings& words = plan.invocation.words;
-  const auto places = variable.empty() ? std::vector<std::size_t>{0} : launched_programs(words);
   for (auto at = places.rbegin(); at != places.rend(); ++at)
     words.insert(words.begin() + static_cast<std::ptrdiff_t>(*at), profiler.begin(),
                  profiler.end());
