@@ -158,6 +158,18 @@ TEST_CASE("world size and host may change, and one rank's evaluation is the job'
   CHECK(training.at("ips") == about((80.0 * 4 + 40 * 2) * 32 / 240));
 }
 
+TEST_CASE("a start that another tool has rewritten in local time is the same moment") {
+  const Folder folder;
+  for (const char* start : {"2026-01-01 05:33:20+05:30", "2025-12-31T19:03:20.000-05:00"}) {
+    const std::string second =
+        replaced(attempt_at(101, 200, 200).log(), "2026-01-01T00:03:20.000000Z", start);
+    CHECK_HAS(second, start);
+    const Json training =
+        training_in(write_logs(folder, "logs", {attempt_at(1, 100, 0).killed_log(), second}));
+    CHECK(training.at("time_ns") == parts_in_seconds(200, 0, 0, 100, 0));
+  }
+}
+
 TEST_CASE("a host whose clock is behind gives no negative time") {
   const Folder folder;
   const Json training = training_in(write_logs(

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <ctime>
 #include <iomanip>
 #include <sstream>
+
+#include "stepmeter/system/process.hpp"
 
 namespace stepmeter::cli {
 
@@ -74,12 +77,23 @@ void add_pauses(ByName<PauseTotal>& totals, const ByName<PauseTotal>& more) {
   }
 }
 
+// A tool that rewrites a log may put a space for the T, or use local time.
 double seconds_of(const std::string& started) {
   std::tm parts{};
+  std::tm offset{};
   double seconds = 0;
+  char sign = 'Z';
   std::istringstream text(started);
-  if (!(text >> std::get_time(&parts, "%Y-%m-%dT%H:%M:") >> seconds)) return 0;
-  return static_cast<double>(::timegm(&parts)) + seconds;
+  (text >> std::get_time(&parts, "%Y-%m-%d")).ignore();
+  if (!(text >> std::get_time(&parts, "%H:%M:") >> seconds)) return 0;
+  text >> sign >> std::get_time(&offset, "%H:%M");
+  const double ahead = (sign == '-' ? -60.0 : 60.0) * (offset.tm_hour * 60 + offset.tm_min);
+  return static_cast<double>(::timegm(&parts)) + seconds - ahead;
+}
+
+std::string time_text(double seconds) {
+  const std::chrono::microseconds time(std::llround(std::clamp(seconds, 0.0, 9e9) * 1e6));
+  return detail::rfc3339(std::chrono::system_clock::time_point(time));
 }
 
 double seconds_since_1970() {

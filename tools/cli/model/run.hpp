@@ -91,6 +91,8 @@ void add_pauses(ByName<PauseTotal>& totals, const ByName<PauseTotal>& more);
 
 /// Seconds since 1970 of a log's `started`; 0 if it is no time.
 double seconds_of(const std::string& started);
+/// The reverse, in UTC.
+std::string time_text(double seconds);
 double seconds_since_1970();
 
 }  // namespace stepmeter::cli

@@ -5,7 +5,6 @@
 #include "analysis/curve_values.hpp"
 #include "analysis/evidence.hpp"
 #include "stepmeter/format/quantities.hpp"
-#include "stepmeter/system/process.hpp"
 #include "views/job_view.hpp"
 #include "views/json.hpp"
 
@@ -121,9 +120,7 @@ std::string point_cells(const Job& job, const CurvePoint& point) {
   const std::string step =
       fmt::format("{},{},{}", point.step, number_cell(point.epoch), to_string(point.stage));
   if (job.from_text()) return step + ",,,";
-  const std::chrono::microseconds time(std::llround(std::clamp(point.seconds, 0.0, 9e9) * 1e6));
-  return fmt::format("{},{},{},{}", step,
-                     detail::rfc3339(std::chrono::system_clock::time_point(time)), point.steps,
+  return fmt::format("{},{},{},{}", step, time_text(point.seconds), point.steps,
                      point.share == CurvePoint::Share::all ? std::to_string(point.samples) : "");
 }
 

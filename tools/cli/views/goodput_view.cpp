@@ -65,8 +65,8 @@ Table attempts_table(const Training& training) {
   for (const Attempt& attempt : training.attempts) {
     const Job& job = *attempt.job;
     table.rows.push_back(
-        {std::to_string(table.rows.size() + 1), start_text(job.run.started), job.run.context.host,
-         std::to_string(job.run.world_size), steps_text(attempt),
+        {std::to_string(table.rows.size() + 1), start_text(time_text(job.start_seconds)),
+         job.run.context.host, std::to_string(job.run.world_size), steps_text(attempt),
          std::to_string(attempt.redone_steps), number_text(job.summary.ips),
          length_text(attempt.wall_ns), ending_of(training, attempt),
          &attempt == &training.attempts.back() ? "" : length_text(attempt.time.down)});
