@@ -107,6 +107,22 @@ TEST_CASE("repeated benchmarks get a folder each, and no name leads out of the o
   CHECK(trainings.size() == logs.size());
 }
 
+TEST_CASE(
+    "two trainings that finish from one checkpoint, with other tags, both keep their curves") {
+  Strings logs{attempt_at(1, 100, 0).log()};
+  for (const int rate : {1, 2}) {
+    MadeUpRun run = attempt_at(101, 150, std::int64_t{200} * rate);
+    run.adjust = [rate](stepmeter::Options& options) { options.tags["lr"] = std::to_string(rate); };
+    logs.push_back(run.log());
+  }
+  const Folder folder;
+  export_to(folder / "runs", write_logs(folder, "logs", logs));
+  std::size_t points = 0;
+  for (const auto& file : files_under(folder / "runs"))
+    points += occurrences(file.second, "batch_cost");
+  CHECK(points == 20);
+}
+
 TEST_CASE("piped text logs do not replace each other, and steps that go back are reported") {
   const Folder folder;
   const std::string lines =

@@ -10,6 +10,7 @@ TEST_CASE("a mistyped command names the one that was meant, and a program withou
   CHECK_HAS(refusal({"comp", "a", "b"}), "Did you mean 'compare'?");
   CHECK_HAS(refusal({"run.jsonl"}), "The commands are ab, compare,");
   CHECK_HAS(refusal({"sweep", "--threads", "./train"}), "after --");
+  CHECK_HAS(refusal({"watch", program("quickstart")}), "after --");
   CHECK_HAS(refusal({"ab", "./old", "--vs", "./new"}), "after --");
 }
 

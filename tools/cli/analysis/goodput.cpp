@@ -269,11 +269,12 @@ Trainings book_trainings(const std::string& name, const Side& jobs) {
       attempts.refusal = fmt::format(
           "{} is a saved summary, which has no intervals. Give the JSON logs", (*bare)->source);
     }
-    if (attempts.refusal.empty()) {
-      trainings.booked.push_back(Bookkeeper(name, some).take());
-    } else {
-      trainings.refused.push_back(std::move(attempts));
+    try {
+      if (attempts.refusal.empty()) trainings.booked.push_back(Bookkeeper(name, some).take());
+    } catch (const BadInput& error) {  // A report can still show its runs.
+      attempts.refusal = error.what();
     }
+    if (!attempts.refusal.empty()) trainings.refused.push_back(std::move(attempts));
   }
   return trainings;
 }

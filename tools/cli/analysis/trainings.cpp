@@ -9,6 +9,8 @@ namespace {
 
 std::int64_t first_step_of(const Job* job) { return job->run.options.first_step; }
 
+bool resumes(const Job* job) { return first_step_of(job) > 1; }
+
 /// After a job that finished, one that does the same work again is a repeat, as is one that starts
 /// no later than all before it.
 bool begins_anew(const Side& attempts, const Job* job) {
@@ -39,7 +41,7 @@ Attempts* training_before(std::vector<Attempts>& trainings, const Job& job) {
     if (best == nullptr || shared_tags(job, last) > shared_tags(job, *best->jobs.back()))
       best = &*each;
   }
-  return first_step_of(&job) > 1 ? best : nullptr;
+  return resumes(&job) ? best : nullptr;
 }
 
 /// Another host's clock may be behind by a few minutes.
@@ -52,10 +54,11 @@ bool ran_at_once(const Job& earlier, const Job& job) {
   return !may_be_skew && job.ran_beside(earlier);
 }
 
-std::string why_no_training(const Side& jobs, bool has_others) {
-  const auto resumes = [](const Job* job) { return first_step_of(job) > 1; };
+std::string why_no_training(const Side& jobs, bool has_others, bool others_resume) {
   if (jobs[0]->nameless) return "its run record is missing, so its name and start are unknown";
   if (std::none_of(jobs.begin(), jobs.end(), resumes)) {
+    if (others_resume)
+      return "no resumed run goes on from there: that run finished, or its tags differ";
     return "no run starts after step 1, so none was resumed. A trainer that resumes must set "
            "Options::first_step to the step after its checkpoint";
   }
@@ -85,9 +88,10 @@ std::vector<Attempts> find_trainings(const Side& jobs) {
     if (part == nullptr || begins_anew(part->jobs, job)) part = &parts.emplace_back();
     part->jobs.push_back(job);
   }
+  const bool any_resumes = std::any_of(jobs.begin(), jobs.end(), resumes);
   std::vector<Attempts> trainings;
   for (Attempts& part : parts) {
-    part.refusal = why_no_training(part.jobs, parts.size() > 1);
+    part.refusal = why_no_training(part.jobs, parts.size() > 1, any_resumes);
     if (!part.refusal.empty() && !trainings.empty() && trainings.back().refusal == part.refusal) {
       trainings.back().jobs.insert(trainings.back().jobs.end(), part.jobs.begin(), part.jobs.end());
     } else {

@@ -35,8 +35,8 @@ int run_goodput(const GoodputOptions& options) {
     Trainings trainings = book_trainings(name, named);
     std::move(trainings.booked.begin(), trainings.booked.end(), std::back_inserter(booked));
     for (const Attempts& refused : trainings.refused) {
-      say(fmt::format("no goodput for {} of '{}': {}", counted(refused.jobs.size(), "run"), name,
-                      refused.refusal));
+      say(fmt::format("{}: no goodput for {} of '{}': {}", refused.jobs[0]->source,
+                      counted(refused.jobs.size(), "run"), name, refused.refusal));
     }
   }
   Document document;

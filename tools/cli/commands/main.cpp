@@ -38,10 +38,11 @@ void check_command(const std::string& word, const std::map<std::string, cli::Act
       names.begin(), names.end(), [&](const std::string& left, const std::string& right) {
         return distance(left) < distance(right);
       });
-  throw cli::BadInput(fmt::format("there is no command '{}'. {}", word,
-                                  distance(nearest) <= std::min<std::size_t>(2, nearest.size() / 2)
-                                      ? fmt::format("Did you mean '{}'?", nearest)
-                                      : "The commands are " + cli::joined(names)));
+  throw cli::BadInput(
+      fmt::format("there is no command '{}'. {}", word,
+                  distance(nearest) <= std::min<std::size_t>(2, nearest.size() / 2)
+                      ? fmt::format("Did you mean '{}'?", nearest)
+                      : fmt::format("The commands are {}. See --help", cli::joined(names))));
 }
 
 }  // namespace

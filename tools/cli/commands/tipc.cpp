@@ -253,6 +253,9 @@ Action declare_tipc(CLI::App& command) {
   command.add_option("--run_process_type", "Accepted and ignored");
   return [options, &command] {
     options->legacy = options->legacy || has_legacy_flags(command);
+    if (options->legacy && command.count("--device_num") > 0 && command.count("--gpu_num") == 0)
+      say("warning: --legacy ignores --device_num, and takes one card. Give the cards with "
+          "--gpu_num");
     return run_tipc(*options);
   };
 }

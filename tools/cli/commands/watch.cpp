@@ -5,6 +5,7 @@
 #include <chrono>
 #include <ctime>
 #include <filesystem>
+#include <fstream>
 #include <set>
 #include <thread>
 
@@ -177,6 +178,13 @@ class Watcher {
   double search_at_ = 0;
 };
 
+/// On some file systems every file may be run, so its start must show it too.
+bool is_executable(const std::string& path) {
+  std::string start(4, '\0');
+  std::ifstream(path).read(start.data(), static_cast<std::streamsize>(start.size()));
+  return ::access(path.c_str(), X_OK) == 0 && (starts_with(start, "#!") || start == "\177ELF");
+}
+
 int run_watch(const WatchFlags& flags, const Strings& program) {
   if (flags.once && !program.empty())
     throw BadInput("--once cannot wait for a program. Leave out one of them");
@@ -190,6 +198,9 @@ int run_watch(const WatchFlags& flags, const Strings& program) {
     if (path == "-" || std::filesystem::is_other(status))
       throw BadInput(
           fmt::format("'{}' is no file or folder. Write the log to a file, and watch that", path));
+    if (program.empty() && is_executable(path))
+      throw BadInput(
+          fmt::format("'{0}' is a program. To run it, put it after --, as in: -- {0}", path));
     if (flags.once && !std::filesystem::exists(status))
       throw BadInput(fmt::format("cannot open '{}': {}", path, absent.message()));
   }

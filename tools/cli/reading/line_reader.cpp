@@ -7,7 +7,7 @@
 namespace stepmeter::cli {
 namespace {
 
-constexpr std::size_t read_size = std::size_t{128} << 10U;
+constexpr std::size_t read_size = std::size_t{64} << 10U;
 constexpr char escape = '\x1b';
 
 /// The length of the terminal control sequence at the start of `text`, which ends in a newline.

@@ -13,7 +13,7 @@ constexpr std::string_view events_prefix = "events.out.tfevents.";
 /// By this much an attempt may seem to have gone on after the next one began.
 constexpr double clock_slack_seconds = 60;
 
-/// One folder's name, which no other text gives.
+/// One folder's name, which no other text gives. TensorBoard may take `*?[]` for a pattern.
 std::string folder_name(const std::string& text) {
   constexpr std::size_t longest = 50;  // Characters, of up to four bytes.
   std::string name = fmt::format("{:.{}}", detail::one_line(text), longest);
@@ -96,8 +96,8 @@ std::optional<Path> TensorBoardFolder::resumed_folder(const Files& files, const 
   }
   std::vector<const File*> candidates;
   for (const auto& [folder, file] : latest) {
-    const bool is_repeated =
-        file->has_finished && file->first_step >= next.first_step && counts[folder] == 1;
+    const bool is_repeated = file->has_finished && file->first_step >= next.first_step &&
+                             (counts[folder] == 1 || file->tags != next.tags);
     if (!is_repeated) candidates.push_back(file);
   }
   std::sort(candidates.begin(), candidates.end(), [&](const File* left, const File* right) {
