@@ -227,3 +227,18 @@ TEST_CASE("in a terminal a program's lines scroll above the view") {
   CHECK(lines.at(6) == "99");
   CHECK_HAS(terminal.with("running"), "train");
 }
+
+TEST_CASE("a watcher whose terminal has gone can still be ended") {
+  const Folder folder;
+  const int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+  REQUIRE((grantpt(terminal) == 0 && unlockpt(terminal) == 0));
+  Background watcher({"sh", "-c", R"(exec "$0" watch "$1" >"$2")", program("stepmeter"),
+                      folder.path(), ptsname(terminal)});
+  char drawn = 0;
+  CHECK(comes_true([&] { return read(terminal, &drawn, 1) == 1; }));
+  close(terminal);
+  std::this_thread::sleep_for(500ms);
+  kill(watcher.pid(), SIGTERM);
+  const std::string stat = "/proc/" + std::to_string(watcher.pid()) + "/stat";
+  CHECK(comes_true([&] { return occurrences(read_file(stat), ") Z ") > 0; }));
+}

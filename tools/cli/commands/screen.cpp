@@ -63,6 +63,7 @@ void Screen::draw(const Strings& lines) {
   if (foreground > 0 && foreground != ::getpgrp()) return;
   if (giving_back == nullptr) taken_ = height_ = 0;
   const std::size_t height = view_size_of(stream_).lines;
+  if (height == ViewSize().lines) return;  // The terminal has gone, and a file has no height.
   std::string text;
   if (!beside_output_) {
     if (taken_ == 0) text = "\x1b[?1049h";  // The alternate screen.
