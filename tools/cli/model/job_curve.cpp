@@ -17,10 +17,7 @@ void append_interval(Interval& sums, Interval later, const RunOptions& options) 
     const auto [found, is_new] = later.metric_means.emplace(name, mean);
     if (!is_new) found->second = weight * found->second + (1 - weight) * mean;
   }
-  for (const auto& [name, value] : sums.metrics) {
-    if (!later.metrics.emplace(name, value).second && !is_finite(value))
-      later.metrics[name] = value;
-  }
+  merge_metrics(later.metrics, sums.metrics);
   add_pauses(sums.pauses, later.pauses);
   later.pauses = std::move(sums.pauses);
   add_to(later.paused_ns, sums.paused_ns);

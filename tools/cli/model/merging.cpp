@@ -311,10 +311,7 @@ Interval merge_intervals(const std::vector<Interval>& meters, const Run& run) {
     // The others' slowest step may be their wait for the one that paused.
     if (meter.paused_ns > merged.paused_ns) merged.slowest_ns = meter.slowest_ns;
     merged.paused_ns = std::max(merged.paused_ns, meter.paused_ns);
-    for (const auto& [name, value] : meter.metrics) {
-      if (!merged.metrics.emplace(name, value).second && !is_finite(value))
-        merged.metrics[name] = value;
-    }
+    merge_metrics(merged.metrics, meter.metrics);
     for (const auto& [name, mean] : meter.metric_means) means[name].add({mean, 1});
     for (const auto& [name, pause] : meter.pauses) merge_pause(merged.pauses[name], pause);
   }

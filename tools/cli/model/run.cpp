@@ -44,6 +44,13 @@ bool LoggedRun::ran_beside(const LoggedRun& other) const {
   return 2 * together > to_seconds(std::min(summary.wall_ns, other.summary.wall_ns));
 }
 
+void LoggedRun::identify(const std::string& id, std::int64_t rank) {
+  run.run = id;
+  run.rank = rank;
+  run.name = unknown_name;
+  nameless = true;
+}
+
 void LoggedRun::describe(Run record) {
   record.run = run.run;
   record.rank = run.rank;
@@ -65,6 +72,12 @@ ByName<double> last_metrics(const Summary& summary) {
       metrics.emplace(pause_metric_name(pause, name), value);
   }
   return metrics;
+}
+
+void merge_metrics(ByName<double>& metrics, const ByName<double>& others) {
+  for (const auto& [name, value] : others) {
+    if (!metrics.emplace(name, value).second && !is_finite(value)) metrics[name] = value;
+  }
 }
 
 void add_pauses(ByName<PauseTotal>& totals, const ByName<PauseTotal>& more) {

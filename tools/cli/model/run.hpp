@@ -78,6 +78,8 @@ struct LoggedRun {
   /// Whether both took most of the shorter one's time, by real clocks.
   [[nodiscard]] bool ran_beside(const LoggedRun& other) const;
 
+  /// All that is known of it until its `run` record comes.
+  void identify(const std::string& id, std::int64_t rank);
   /// From its `run` record, which lacks the id and the rank that it already has.
   void describe(Run record);
   void note_not_finite(const std::string& name);
@@ -85,6 +87,9 @@ struct LoggedRun {
 
 /// The last value of each metric, of steps and of pauses.
 ByName<double> last_metrics(const Summary& summary);
+
+/// A value that is there already stays, unless the other is not finite.
+void merge_metrics(ByName<double>& metrics, const ByName<double>& others);
 
 /// Adds the counts and times. A metric of `more` replaces the one before.
 void add_pauses(ByName<PauseTotal>& totals, const ByName<PauseTotal>& more);

@@ -29,10 +29,7 @@ bool StepsSeen::add(const Interval& interval) {
 }
 
 RunPieces::RunPieces(const std::string& id, std::int64_t rank, const std::string& source) {
-  job_.run.run = id;
-  job_.run.rank = rank;
-  job_.run.name = unknown_name;
-  job_.nameless = true;
+  job_.identify(id, rank);
   job_.source = source;
   job_.tail_basis = TailBasis::steps;
 }

@@ -15,10 +15,7 @@ LiveCurves::Meter& LiveCurves::meter_of(const Envelope& envelope) {
   Meter& meter = found->second;
   if (!is_new) return meter;
   has_new_meter_ = true;
-  meter.run.run = envelope.run;
-  meter.run.rank = envelope.rank;
-  meter.run.name = unknown_name;
-  meter.nameless = true;
+  meter.identify(envelope.run, envelope.rank);
   meter.source = source_;
   meter.intervals = {std::make_shared<MeterIntervals>(store_)};
   meter.intervals[0]->rank = envelope.rank;

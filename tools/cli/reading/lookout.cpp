@@ -29,13 +29,7 @@ void Lookout::add_private_log(const std::string& path) { follower_.add(private_l
 
 Lookout::Known& Lookout::known(const std::string& run, std::int64_t rank) {
   const auto [found, is_new] = known_.try_emplace({run, rank});
-  if (is_new) {
-    LiveMeter& meter = found->second.meter;
-    meter.run.run = run;
-    meter.run.rank = rank;
-    meter.run.name = unknown_name;
-    meter.nameless = true;
-  }
+  if (is_new) found->second.meter.identify(run, rank);
   return found->second;
 }
 

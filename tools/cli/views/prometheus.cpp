@@ -152,9 +152,7 @@ void add_gauges(Exposition& out, const LiveJob& job, double steady_now, double n
   for (const LiveMeter* meter : job.ranks) {
     ranks.insert(meter->run.rank);
     succeeded = succeeded && meter->summary.status == Status::ok;
-    for (const auto& [name, value] : last_metrics(meter->summary)) {
-      if (!metrics.emplace(name, value).second && !is_finite(value)) metrics[name] = value;
-    }
+    merge_metrics(metrics, last_metrics(meter->summary));
   }
   if (metrics.empty() && figures.loss) metrics["loss"] = *figures.loss;
   for (const auto& [name, value] : metrics) out.add("metric", value, label_text("metric", name));
