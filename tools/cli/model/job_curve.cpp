@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/merging.hpp"
+#include "model/joint_figures.hpp"
 #include "stepmeter/format/figures.hpp"
 
 namespace stepmeter::cli {

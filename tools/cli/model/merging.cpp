@@ -5,6 +5,7 @@
 #include <iterator>
 #include <map>
 
+#include "model/joint_figures.hpp"
 #include "stepmeter/diagnosis/diagnose.hpp"
 #include "stepmeter/diagnosis/rank_rules.hpp"
 #include "stepmeter/format/figures.hpp"
@@ -30,59 +31,18 @@ std::int64_t paused_amid_steps_ns(const Job& run) {
   return run.summary.paused_amid_steps_ns.value_or(run.summary.time_ns.paused);
 }
 
-/// While one rank evaluates, the others wait inside a step, so no rank's own time will do.
 template <class Paused, class Late>
 std::int64_t job_time_ns(const Workers& workers, Paused paused_ns, Late late_ns) {
-  std::int64_t longest = 0;
-  std::int64_t longest_paused = 0;
+  JobTime time;
   for (const Job* worker : workers) {
-    std::int64_t total = worker->summary.batch_ns;
-    add_to(total, paused_ns(*worker));
-    add_to(total, late_ns(*worker));
-    longest = std::max(longest, total);
-    longest_paused = std::max(longest_paused, paused_ns(*worker));
+    std::int64_t batch_ns = worker->summary.batch_ns;
+    add_to(batch_ns, late_ns(*worker));
+    time.add_meter(batch_ns, paused_ns(*worker));
   }
-  return longest - longest_paused;
+  return time.batch_ns();
 }
 
 std::int64_t on_time(const Job& /*run*/) { return 0; }
-
-/// How the work of several runs adds up.
-struct Sharing {
-  std::int64_t replicas = 1;  ///< So many see the same samples.
-  std::int64_t devices = 1;   ///< Each with `peak_flops`.
-};
-
-/// Work is summed over the replicas, and the parts of a step are the runs' means.
-Figures figures_together(const std::vector<const Figures*>& parts, std::int64_t time_ns,
-                         const RunOptions& options, Sharing sharing) {
-  Figures figures;
-  std::int64_t steps = 0;
-  for (const Figures* part : parts) {
-    detail::add_sums(figures, *part);
-    steps = std::max(steps, part->steps);
-  }
-  const auto count = static_cast<std::int64_t>(parts.size());
-  const auto replicas = static_cast<double>(sharing.replicas);
-  const double samples = static_cast<double>(figures.samples) / replicas;
-  figures.steps = steps;
-  figures.samples /= sharing.replicas;
-  figures.batch_ns = time_ns;
-  figures.sync_ns /= count;
-  if (figures.reader_ns) *figures.reader_ns /= count;
-  for (auto& phase : figures.phases)
-    phase.second = {phase.second.count / count, phase.second.ns / count};
-  for (auto& counter : figures.counters) counter.second.total /= replicas;
-  detail::derive_rates(figures, RunOptions{});
-  figures.ips = per_second(samples, figures.batch_ns);
-  if (!figures.flops && figures.ips && options.flops_per_sample)
-    figures.flops_per_second = *figures.ips * replicas * *options.flops_per_sample;
-  if (figures.flops_per_second) {
-    figures.mfu = ratio(*figures.flops_per_second,
-                        options.peak_flops.value_or(0) * static_cast<double>(sharing.devices));
-  }
-  return figures;
-}
 
 void merge_figures(Job& job, const Workers& workers, std::int64_t time_ns, Sharing sharing) {
   std::vector<const Figures*> parts;
@@ -288,40 +248,6 @@ Job merge_common(const Runs& runs, const Workers& workers, Label label_of) {
 }
 
 }  // namespace
-
-void merge_pause(PauseTotal& total, const PauseTotal& pause) {
-  total.metrics.insert(pause.metrics.begin(), pause.metrics.end());
-  if (pause.ns < total.ns) return;
-  total.step = pause.step;
-  total.count = pause.count;
-  total.ns = pause.ns;
-}
-
-Interval merge_intervals(const std::vector<Interval>& meters, const Run& run) {
-  Interval merged = meters[0];
-  std::vector<const Figures*> parts;
-  ByName<Mean> means;
-  std::int64_t longest_ns = 0;
-  for (const Interval& meter : meters) {
-    parts.push_back(&meter);
-    std::int64_t total_ns = meter.batch_ns;
-    add_to(total_ns, meter.paused_ns);
-    longest_ns = std::max(longest_ns, total_ns);
-    merged.step = std::max(merged.step, meter.step);
-    // The others' slowest step may be their wait for the one that paused.
-    if (meter.paused_ns > merged.paused_ns) merged.slowest_ns = meter.slowest_ns;
-    merged.paused_ns = std::max(merged.paused_ns, meter.paused_ns);
-    merge_metrics(merged.metrics, meter.metrics);
-    for (const auto& [name, mean] : meter.metric_means) means[name].add({mean, 1});
-    for (const auto& [name, pause] : meter.pauses) merge_pause(merged.pauses[name], pause);
-  }
-  for (const auto& [name, mean] : means) merged.metric_means[name] = mean.sum / mean.count;
-  const Sharing sharing{run.options.ranks_per_replica,
-                        std::min(run.world_size, static_cast<std::int64_t>(meters.size()))};
-  static_cast<Figures&>(merged) =
-      figures_together(parts, longest_ns - merged.paused_ns, run.options, sharing);
-  return merged;
-}
 
 Job merge_threads(const Runs& meters) {
   const Workers workers = workers_among(meters);

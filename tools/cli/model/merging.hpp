@@ -11,10 +11,4 @@ Job merge_threads(const Runs& meters);
 /// The ranks of one launch, each at most once.
 Job merge_ranks(Runs ranks);
 
-/// The intervals in which the meters of a job took the same steps, in order of rank.
-Interval merge_intervals(const std::vector<Interval>& meters, const Run& run);
-
-/// A metric comes from the first that has it, and the count and time from the longest.
-void merge_pause(PauseTotal& total, const PauseTotal& pause);
-
 }  // namespace stepmeter::cli

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "analysis/live_figures.hpp"
+#include "model/joint_figures.hpp"
 #include "views/job_view.hpp"
 
 namespace stepmeter::cli {
@@ -110,27 +111,24 @@ std::vector<LiveJob> jobs_to_show(const Look& look) {
   return shown;
 }
 
-/// As for a finished job, the wait for a rank that pauses is not step time.
 void add_counters(Exposition& out, const LiveJob& job, double& batch_seconds) {
   double samples = 0;
-  double longest = 0;
   std::int64_t steps = 0;
-  std::int64_t paused_ns = 0;
+  JobTime time;
   Mean reader;
   for (const LiveMeter* meter : job.ranks) {
     const detail::ProgressPoint& totals = meter->totals;
     samples += static_cast<double>(totals.samples);
-    longest = std::max(longest, to_seconds(totals.batch_ns) + to_seconds(totals.paused_ns));
     steps = std::max(steps, totals.steps);
-    paused_ns = std::max(paused_ns, totals.paused_ns);
+    time.add_meter(totals.batch_ns, totals.paused_ns);
     if (totals.steps > 0 && totals.reader_ns >= 0) reader.add({to_seconds(totals.reader_ns), 1});
   }
-  batch_seconds = std::max(batch_seconds, longest - to_seconds(paused_ns));
+  batch_seconds = std::max(batch_seconds, to_seconds(time.batch_ns()));
   out.add("samples_total",
           samples / static_cast<double>(job.ranks[0]->run.options.ranks_per_replica));
   out.add("steps_total", static_cast<double>(steps));
   out.add("batch_seconds_total", batch_seconds);
-  out.add("paused_seconds_total", to_seconds(paused_ns));
+  out.add("paused_seconds_total", to_seconds(time.paused_ns()));
   if (reader.count > 0)
     out.add("reader_seconds_total", reader.sum / static_cast<double>(job.ranks.size()));
 }

@@ -1,0 +1,69 @@
+#include "model/joint_figures.hpp"
+
+#include "stepmeter/format/figures.hpp"
+
+namespace stepmeter::cli {
+
+Figures figures_together(const std::vector<const Figures*>& parts, std::int64_t time_ns,
+                         const RunOptions& options, Sharing sharing) {
+  Figures figures;
+  std::int64_t steps = 0;
+  for (const Figures* part : parts) {
+    detail::add_sums(figures, *part);
+    steps = std::max(steps, part->steps);
+  }
+  const auto count = static_cast<std::int64_t>(parts.size());
+  const auto replicas = static_cast<double>(sharing.replicas);
+  const double samples = static_cast<double>(figures.samples) / replicas;
+  figures.steps = steps;
+  figures.samples /= sharing.replicas;
+  figures.batch_ns = time_ns;
+  figures.sync_ns /= count;
+  if (figures.reader_ns) *figures.reader_ns /= count;
+  for (auto& phase : figures.phases)
+    phase.second = {phase.second.count / count, phase.second.ns / count};
+  for (auto& counter : figures.counters) counter.second.total /= replicas;
+  detail::derive_rates(figures, RunOptions{});
+  figures.ips = per_second(samples, figures.batch_ns);
+  if (!figures.flops && figures.ips && options.flops_per_sample)
+    figures.flops_per_second = *figures.ips * replicas * *options.flops_per_sample;
+  if (figures.flops_per_second) {
+    figures.mfu = ratio(*figures.flops_per_second,
+                        options.peak_flops.value_or(0) * static_cast<double>(sharing.devices));
+  }
+  return figures;
+}
+
+void merge_pause(PauseTotal& total, const PauseTotal& pause) {
+  total.metrics.insert(pause.metrics.begin(), pause.metrics.end());
+  if (pause.ns < total.ns) return;
+  total.step = pause.step;
+  total.count = pause.count;
+  total.ns = pause.ns;
+}
+
+Interval merge_intervals(const std::vector<Interval>& meters, const Run& run) {
+  Interval merged = meters[0];
+  std::vector<const Figures*> parts;
+  ByName<Mean> means;
+  JobTime time;
+  for (const Interval& meter : meters) {
+    parts.push_back(&meter);
+    merged.step = std::max(merged.step, meter.step);
+    // The others' slowest step may be their wait for the one that paused.
+    if (meter.paused_ns > time.paused_ns()) merged.slowest_ns = meter.slowest_ns;
+    time.add_meter(meter.batch_ns, meter.paused_ns);
+    merge_metrics(merged.metrics, meter.metrics);
+    for (const auto& [name, mean] : meter.metric_means) means[name].add({mean, 1});
+    for (const auto& [name, pause] : meter.pauses) merge_pause(merged.pauses[name], pause);
+  }
+  merged.paused_ns = time.paused_ns();
+  for (const auto& [name, mean] : means) merged.metric_means[name] = mean.sum / mean.count;
+  const Sharing sharing{run.options.ranks_per_replica,
+                        std::min(run.world_size, static_cast<std::int64_t>(meters.size()))};
+  static_cast<Figures&>(merged) =
+      figures_together(parts, time.batch_ns(), run.options, sharing);
+  return merged;
+}
+
+}  // namespace stepmeter::cli
