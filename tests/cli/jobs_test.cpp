@@ -15,10 +15,6 @@ MadeUpRun two_ranks(Duration step_time = 10ms) {
   return run;
 }
 
-std::string on_a_real_clock(const std::string& log) {
-  return replaced(log, R"("clock":"manual")", R"("clock":"steady")");
-}
-
 }  // namespace
 
 TEST_CASE("meters of one name that ran at once in one process are one job") {

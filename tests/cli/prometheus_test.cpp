@@ -51,6 +51,20 @@ TEST_CASE("a later attempt takes over the series, and a job beside it gets its o
   CHECK_HAS(text, R"(steps_total{name="train",copy="2"} 30)");
 }
 
+TEST_CASE("ranks whose threads have a meter each are one job, at the rate that summary gives") {
+  MadeUpRun job = attempt_at(1, 110, 0);
+  job.world_size = 2;
+  Strings logs = job.rank_logs();
+  for (const std::string& log : job.rank_logs()) logs.push_back(log);
+  for (std::string& log : logs) log = on_a_real_clock(log);
+  const Folder folder;
+  const std::string text = prometheus_file_of(folder, logs);
+  CHECK_LACKS(text, "copy=");
+  CHECK_HAS(text, R"(ranks{name="train"} 2)");
+  CHECK_HAS(text, R"(samples_per_second{name="train"} 128)");
+  CHECK(only_run(folder / "logs").at("ips") == 128);
+}
+
 TEST_CASE("a program that is ended for a hang is left in the file as ended") {
   const Folder folder;
   const Outcome outcome =

@@ -18,6 +18,10 @@ inline std::string started_at(std::string log, std::int64_t seconds) {
   return log.replace(log.find(key) + key.size(), text.size(), text);
 }
 
+inline std::string on_a_real_clock(const std::string& log) {
+  return replaced(log, R"("clock":"manual")", R"("clock":"steady")");
+}
+
 inline std::string without_last_line(const std::string& text) {
   return text.substr(0, text.rfind('\n', text.size() - 2) + 1);
 }

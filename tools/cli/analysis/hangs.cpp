@@ -6,7 +6,7 @@
 #include <numeric>
 #include <tuple>
 
-#include "model/launches.hpp"
+#include "model/live_jobs.hpp"
 
 namespace stepmeter::cli {
 namespace {
@@ -30,25 +30,9 @@ LiveMeters least_by(const LiveMeters& meters, Figure figure) {
 
 std::vector<LiveJob> live_jobs_of(const LiveMeters& meters) {
   std::vector<LiveJob> jobs;
-  Runs ranks;
-  for (LiveMeter* meter : meters) {
-    if (meter->run.world_size > 1) {
-      ranks.push_back(meter);
-    } else {
-      jobs.emplace_back().ranks = {meter};
-    }
-  }
-  for (const Launch& launch : ranks.empty() ? std::vector<Launch>() : find_launches(ranks)) {
-    for (Job* run : launch.runs) {
-      if (run == launch.runs[0] || !launch.certain) jobs.emplace_back();
-      jobs.back().ranks.push_back(static_cast<LiveMeter*>(run));
-    }
-  }
-  for (LiveJob& job : jobs) {
-    std::sort(job.ranks.begin(), job.ranks.end(),
-              [](const LiveMeter* left, const LiveMeter* right) {
-                return left->run.rank < right->run.rank;
-              });
+  for (const Runs& ranks : ranks_by_job({meters.begin(), meters.end()})) {
+    LiveJob& job = jobs.emplace_back();
+    for (Job* rank : ranks) job.ranks.push_back(static_cast<LiveMeter*>(rank));
   }
   return jobs;
 }
@@ -278,6 +262,25 @@ Look judge_meters(const LiveMeters& meters, double now, double hang_after_second
   for (const LiveJob& job : look.jobs) ++counts[job.ranks[0]->run.name];
   for (LiveJob& job : look.jobs) job.shares_name = counts[job.ranks[0]->run.name] > 1;
   return look;
+}
+
+std::vector<LiveJob> with_threads_joined(const std::vector<LiveJob>& jobs) {
+  Runs meters;
+  std::map<const Job*, const LiveJob*> judged_in;
+  for (const LiveJob& job : jobs) {
+    meters.insert(meters.end(), job.ranks.begin(), job.ranks.end());
+    for (const LiveMeter* meter : job.ranks) judged_in[meter] = &job;
+  }
+  std::vector<LiveJob> joined_jobs;
+  for (const Runs& runs : meters_by_job(std::move(meters))) {
+    LiveJob& job = joined_jobs.emplace_back();
+    for (Job* run : runs) {
+      LiveMeter* meter = job.ranks.emplace_back(static_cast<LiveMeter*>(run));
+      job.is_hung = job.is_hung || judged_in[run]->is_hung;
+      if (judged_in[run]->suspects_rank(*meter)) job.suspects.push_back(meter);
+    }
+  }
+  return joined_jobs;
 }
 
 }  // namespace stepmeter::cli

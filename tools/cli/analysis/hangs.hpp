@@ -38,4 +38,7 @@ struct Look {
 /// `meters` are in order of start.
 Look judge_meters(const LiveMeters& meters, double now, double hang_after_seconds);
 
+/// Oldest first, with the meters of a process's threads in one job, as `summary` has them.
+std::vector<LiveJob> with_threads_joined(const std::vector<LiveJob>& jobs);
+
 }  // namespace stepmeter::cli

@@ -1,7 +1,8 @@
 #include "reading/live_curves.hpp"
 
 #include <algorithm>
-#include <set>
+
+#include "model/live_jobs.hpp"
 
 namespace stepmeter::cli {
 namespace {
@@ -43,41 +44,6 @@ void LiveCurves::on_summary(const Envelope& envelope, Summary summary) {
   Meter& meter = meter_of(envelope);
   meter.intervals[0]->note_summary(summary);
   meter.summary.wall_ns = summary.wall_ns;
-}
-
-std::vector<Runs> LiveCurves::find_jobs() {
-  Runs runs;
-  for (auto& entry : meters_) runs.push_back(&entry.second);
-  const auto is_earlier = [](const Job* left, const Job* right) {
-    return left->start_seconds < right->start_seconds;
-  };
-  std::stable_sort(runs.begin(), runs.end(), is_earlier);
-  std::map<const Job*, Runs> teams;
-  std::set<const Job*> followers;
-  for (Runs& team : find_threads(runs)) {
-    followers.insert(team.begin() + 1, team.end());
-    teams[team[0]].assign(team.begin() + 1, team.end());
-  }
-  std::vector<Runs> jobs;
-  Runs ranks;
-  for (Job* run : runs) {
-    if (followers.count(run) == 0)
-      (run->run.world_size > 1 ? ranks : jobs.emplace_back()).push_back(run);
-  }
-  for (const Launch& launch : find_launches(ranks)) {
-    for (Job* run : launch.runs)
-      (run == launch.runs[0] || !launch.certain ? jobs.emplace_back() : jobs.back()).push_back(run);
-  }
-  for (Runs& job : jobs) {
-    std::sort(job.begin(), job.end(),
-              [](const Job* left, const Job* right) { return left->run.rank < right->run.rank; });
-    for (const Job* leader : Runs(job))
-      job.insert(job.end(), teams[leader].begin(), teams[leader].end());
-  }
-  std::stable_sort(jobs.begin(), jobs.end(), [&](const Runs& left, const Runs& right) {
-    return is_earlier(left[0], right[0]);
-  });
-  return jobs;
 }
 
 void LiveCurves::give_curve(const Runs& job, double now, bool is_last) {
@@ -122,7 +88,9 @@ std::list<JobCurve>& LiveCurves::update(double now, const IsRunning& is_running,
   }
   if (!holds_intervals) store_->clear();
   if (std::exchange(has_new_meter_, false) || needs_curve) {
-    for (const Runs& job : find_jobs()) give_curve(job, now, is_last);
+    Runs runs;
+    for (auto& entry : meters_) runs.push_back(&entry.second);
+    for (const Runs& job : meters_by_job(std::move(runs))) give_curve(job, now, is_last);
   }
   // A rank may never take a step.
   for (auto& [id, meter] : meters_) {

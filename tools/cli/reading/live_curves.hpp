@@ -44,8 +44,6 @@ class LiveCurves final : public RecordHandler {
   };
 
   Meter& meter_of(const Envelope& envelope);
-  /// The meters of each job.
-  std::vector<Runs> find_jobs();
   void give_curve(const Runs& job, double now, bool is_last);
 
   std::shared_ptr<IntervalStore> store_ = std::make_shared<IntervalStore>();

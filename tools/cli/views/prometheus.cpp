@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <set>
-#include <tuple>
 
 #include "analysis/live_figures.hpp"
 #include "model/joint_figures.hpp"
@@ -75,40 +74,23 @@ class Exposition {
   std::set<std::string> series_;
 };
 
-double start_of(const LiveJob& job) { return job.ranks[0]->start_seconds; }
-
 bool has_ended(const LiveJob& job) {
   return std::all_of(job.ranks.begin(), job.ranks.end(),
                      [](const LiveMeter* meter) { return meter->has_ended(); });
 }
 
-/// The threads of one process become one job, and one that ended gives way to the next of its name.
+/// A job that ended gives way to the next of its name.
 std::vector<LiveJob> jobs_to_show(const Look& look) {
-  std::vector<LiveJob> jobs = look.jobs;
-  std::stable_sort(jobs.begin(), jobs.end(), [](const LiveJob& left, const LiveJob& right) {
-    return start_of(left) < start_of(right);
-  });
+  std::vector<LiveJob> jobs = with_threads_joined(look.jobs);
   ByName<double> latest_starts;
-  for (const LiveJob& job : jobs) latest_starts[job.ranks[0]->run.name] = start_of(job);
-  std::vector<LiveJob> shown;
-  std::map<std::tuple<std::string, std::string, std::int64_t, std::int64_t>, std::size_t> places;
-  for (LiveJob& job : jobs) {
+  for (const LiveJob& job : jobs)
+    latest_starts[job.ranks[0]->run.name] = job.ranks[0]->start_seconds;
+  const auto gives_way = [&](const LiveJob& job) {
     const LiveMeter& first = *job.ranks[0];
-    if (has_ended(job) && start_of(job) < latest_starts[first.run.name] &&
-        first.end_seconds() < latest_starts[first.run.name])
-      continue;
-    const Context& context = first.run.context;
-    const auto [place, is_new] = places.try_emplace(
-        {first.run.name, context.host, context.pid_namespace.value_or(0), context.pid},
-        shown.size());
-    if (is_new || !first.ran_beside(*shown[place->second].ranks[0])) {
-      shown.push_back(std::move(job));
-    } else {
-      LiveMeters& meters = shown[place->second].ranks;
-      meters.insert(meters.end(), job.ranks.begin(), job.ranks.end());
-    }
-  }
-  return shown;
+    return has_ended(job) && first.end_seconds() < latest_starts[first.run.name];
+  };
+  jobs.erase(std::remove_if(jobs.begin(), jobs.end(), gives_way), jobs.end());
+  return jobs;
 }
 
 void add_counters(Exposition& out, const LiveJob& job, double& batch_seconds) {
