@@ -109,15 +109,11 @@ TEST_CASE("an attempt that lost its checkpoint redoes only the steps that it ran
 }
 
 TEST_CASE("tags tell apart trainings of one name, and may also change between attempts") {
-  const auto tagged = [](MadeUpRun run, const char* rate, const char* id) {
-    run.adjust = [=](stepmeter::Options& options) { options.tags = {{"lr", rate}, {"id", id}}; };
-    return run.killed_log();
-  };
   const Folder folder;
-  const Json training = training_in(
-      write_logs(folder, "logs",
-                 {tagged(attempt_at(1, 70, 0), "1", "a"), tagged(attempt_at(1, 60, 80), "2", "b"),
-                  tagged(attempt_at(51, 100, 200), "1", "c")}));
+  const Json training = training_in(write_logs(
+      folder, "logs",
+      {tagged_log(attempt_at(1, 70, 0), "1", "a"), tagged_log(attempt_at(1, 60, 80), "2", "b"),
+       tagged_log(attempt_at(51, 100, 200), "1", "c")}));
   CHECK(training.at("time_ns") == parts_in_seconds(100, 20, 0, 130, 0));
 }
 

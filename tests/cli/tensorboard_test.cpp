@@ -123,6 +123,25 @@ TEST_CASE(
   CHECK(points == 20);
 }
 
+TEST_CASE("an attempt continues the training whose tags fit best, as goodput has it") {
+  // From 201, the first training has not come as far as the checkpoint, and the second has.
+  for (const int first_step : {51, 201}) {
+    CAPTURE(first_step);
+    const Folder folder;
+    const std::string logs = write_logs(
+        folder, "logs",
+        {tagged_log(attempt_at(1, 70, 0), "1", "a"), tagged_log(attempt_at(1, 300, 100), "2", "b"),
+         tagged_log(attempt_at(first_step, 400, 1000), "1", "c")});
+    export_to(folder / "together", logs);
+    for (const char* log : {"/0.jsonl", "/1.jsonl", "/2.jsonl"})
+      export_to(folder / "apart", logs + log);
+    for (const std::string runs : {"together", "apart"}) {
+      CHECK(files_under(folder / runs + "/train/2026-01-01T00.00.00").size() == 2);
+      CHECK(files_under(folder / runs + "/train/2026-01-01T00.01.40").size() == 1);
+    }
+  }
+}
+
 TEST_CASE("piped text logs do not replace each other, and steps that go back are reported") {
   const Folder folder;
   const std::string lines =

@@ -87,6 +87,12 @@ inline MadeUpRun attempt_at(int first, int last, std::int64_t start_seconds) {
   return run;
 }
 
+/// It is killed, and has a learning rate and a job id as its tags.
+inline std::string tagged_log(MadeUpRun run, const char* rate, const char* id) {
+  run.adjust = [=](stepmeter::Options& options) { options.tags = {{"lr", rate}, {"id", id}}; };
+  return run.killed_log();
+}
+
 inline void evaluate(Rig& rig, Duration length, double accuracy) {
   auto pause = rig.meter.pause("eval");
   rig.wait(length);

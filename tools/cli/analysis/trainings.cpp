@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "analysis/groups.hpp"
-
 namespace stepmeter::cli {
 namespace {
 
@@ -22,24 +20,19 @@ bool begins_anew(const Side& attempts, const Job* job) {
           first_step_of(job) <= std::max<std::int64_t>(first_step_of(attempts[0]), 1));
 }
 
-std::size_t shared_tags(const Job& left, const Job& right) {
-  const auto& tags = left.run.tags;
-  return static_cast<std::size_t>(std::count_if(tags.begin(), tags.end(), [&](const auto& tag) {
-    return tag_of(right, tag.first) == tag.second;
-  }));
-}
-
-/// The newest with the same tags. A job that resumes may have other tags, such as a new job id, and
-/// then takes the one that shares most. Null if there is none.
+/// The newest whose tags fit best. Only a job that resumes may have other tags. Null if none will
+/// do.
 Attempts* training_before(std::vector<Attempts>& trainings, const Job& job) {
   constexpr std::ptrdiff_t most_looked_at = 256;
   Attempts* best = nullptr;
+  TagFit best_fit;
   for (auto each = trainings.rbegin();
        each != trainings.rend() && each - trainings.rbegin() < most_looked_at; ++each) {
-    const Job& last = *each->jobs.back();
-    if (last.run.tags == job.run.tags) return &*each;
-    if (best == nullptr || shared_tags(job, last) > shared_tags(job, *best->jobs.back()))
-      best = &*each;
+    const TagFit fit(job.run.tags, each->jobs.back()->run.tags);
+    if (fit.are_same) return &*each;
+    if (best != nullptr && !(best_fit < fit)) continue;
+    best = &*each;
+    best_fit = fit;
   }
   return resumes(&job) ? best : nullptr;
 }
@@ -80,6 +73,13 @@ std::string why_no_training(const Side& jobs, bool has_others, bool others_resum
 }
 
 }  // namespace
+
+TagFit::TagFit(const Tags& tags, const Tags& earlier) : are_same(tags == earlier) {
+  for (const auto& [name, value] : tags) {
+    const auto found = earlier.find(name);
+    if (found != earlier.end() && found->second == value) ++shared;
+  }
+}
 
 std::vector<Attempts> find_trainings(const Side& jobs) {
   std::vector<Attempts> parts;

@@ -61,8 +61,7 @@ Interval merge_intervals(const std::vector<Interval>& meters, const Run& run) {
   for (const auto& [name, mean] : means) merged.metric_means[name] = mean.sum / mean.count;
   const Sharing sharing{run.options.ranks_per_replica,
                         std::min(run.world_size, static_cast<std::int64_t>(meters.size()))};
-  static_cast<Figures&>(merged) =
-      figures_together(parts, time.batch_ns(), run.options, sharing);
+  static_cast<Figures&>(merged) = figures_together(parts, time.batch_ns(), run.options, sharing);
   return merged;
 }
 

@@ -12,6 +12,8 @@
 
 namespace stepmeter::cli {
 
+using Tags = decltype(Run::tags);
+
 /// What `tail_metrics` are means of, from the most exact to the least.
 enum class TailBasis {
   steps,      ///< Every value, on every rank.

@@ -8,6 +8,7 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "stepmeter/system/file.hpp"
+#include "views/json.hpp"
 
 namespace stepmeter::cli {
 namespace {
@@ -20,6 +21,7 @@ constexpr protozero::pbf_tag_type file_version = 3;
 constexpr protozero::pbf_tag_type summary = 5;
 constexpr protozero::pbf_tag_type session_log = 7;
 constexpr protozero::pbf_tag_type session_status = 1;
+constexpr protozero::pbf_tag_type session_message = 3;
 constexpr protozero::pbf_tag_type summary_value = 1;
 constexpr protozero::pbf_tag_type value_tag = 1;
 constexpr protozero::pbf_tag_type simple_value = 2;
@@ -88,12 +90,13 @@ void read_stalls(protozero::pbf_reader summary, std::optional<StallTotals>& tota
 
 }  // namespace
 
-EventFile::EventFile(std::filesystem::path path, double seconds, std::int64_t first_step)
+EventFile::EventFile(std::filesystem::path path, double seconds, std::int64_t first_step,
+                     const Tags& tags)
     : path_(std::move(path)) {
   std::string version = event_at(seconds, 0);
   protozero::pbf_writer(version).add_string(proto::file_version, "brain.Event:2");
   add_record(version);
-  add_start(seconds, first_step);
+  add_start(seconds, first_step, json_line(tags));
   header_ = unwritten_;
 }
 
@@ -105,12 +108,13 @@ void EventFile::add_record(const std::string& event) {
       .append(record_checksum(event));
 }
 
-void EventFile::add_start(double seconds, std::int64_t step) {
+void EventFile::add_start(double seconds, std::int64_t step, const std::string& message) {
   std::string event = event_at(seconds, step);
   {
     protozero::pbf_writer writer(event);
-    protozero::pbf_writer(writer, proto::session_log)
-        .add_enum(proto::session_status, proto::status_start);
+    protozero::pbf_writer session(writer, proto::session_log);
+    session.add_enum(proto::session_status, proto::status_start);
+    session.add_string(proto::session_message, message);
   }
   add_record(event);
 }
@@ -180,6 +184,20 @@ EventsSeen scan_events(const std::filesystem::path& path, std::int64_t step) {
   } catch (const protozero::exception&) {  // It ends here, as at a torn record.
   }
   return seen;
+}
+
+Tags read_tags(const std::filesystem::path& path) try {
+  using protozero::pbf_wire_type;
+  std::ifstream in(path, std::ios::binary);
+  read_event(in);  // The file's version.
+  const std::string start = read_event(in);
+  protozero::pbf_reader fields(start);
+  if (!fields.next(proto::session_log, pbf_wire_type::length_delimited)) return {};
+  protozero::pbf_reader session = fields.get_message();
+  if (!session.next(proto::session_message, pbf_wire_type::length_delimited)) return {};
+  return Json::parse(session.get_string()).get<Tags>();
+} catch (const std::exception&) {
+  return {};
 }
 
 std::string fingerprint_of(std::string_view text) {

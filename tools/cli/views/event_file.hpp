@@ -14,10 +14,10 @@ namespace stepmeter::cli {
 /// record that was torn.
 class EventFile {
  public:
-  EventFile(std::filesystem::path path, double seconds, std::int64_t first_step);
+  EventFile(std::filesystem::path path, double seconds, std::int64_t first_step, const Tags& tags);
 
   /// Tells TensorBoard to drop what it has of this step and later ones.
-  void add_start(double seconds, std::int64_t step);
+  void add_start(double seconds, std::int64_t step, const std::string& message = "");
   void add_values(double seconds, std::int64_t step, const NamedValues& values);
 
   [[nodiscard]] std::size_t unwritten_bytes() const { return unwritten_.size(); }
@@ -43,6 +43,9 @@ struct EventsSeen {
 };
 
 EventsSeen scan_events(const std::filesystem::path& path, std::int64_t step);
+
+/// Those that a file of ours was made with; none if its start is torn.
+Tags read_tags(const std::filesystem::path& path);
 
 /// The same text always gives the same 16 hexadecimal digits.
 std::string fingerprint_of(std::string_view text);

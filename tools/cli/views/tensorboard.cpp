@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "analysis/trainings.hpp"
+
 namespace stepmeter::cli {
 namespace {
 
@@ -60,7 +62,7 @@ Path new_folder(const Path& parent, const JobCurve& curve) {
 
 }  // namespace
 
-// A file's name is the prefix, then its start, first step, tags and run.
+// A file's name is the prefix, then its start, first step and run.
 TensorBoardFolder::Files& TensorBoardFolder::files_in(const Path& folder) {
   const auto [found, is_new] = by_folder_.try_emplace(folder.string());
   Files& files = found->second;
@@ -71,19 +73,19 @@ TensorBoardFolder::Files& TensorBoardFolder::files_in(const Path& folder) {
     const std::string name = entry->path().filename().string();
     if (entry.depth() != 1 || !starts_with(name, events_prefix)) continue;
     const auto parts = split(std::string_view(name).substr(events_prefix.size()), '.');
-    if (parts.size() != 4 || !parse_integer(parts[0]) || !parse_integer(parts[1])) continue;
+    if (parts.size() < 3 || !parse_integer(parts[0]) || !parse_integer(parts[1])) continue;
     File& file = files.all.emplace_back();
     file.path = entry->path();
     file.start_us = parse_integer(parts[0]).value_or(0);
     file.first_step = parse_integer(parts[1]).value_or(0);
-    file.tags = parts[2];
-    files.by_run[std::string(parts[3])] = &file;
+    file.tags = read_tags(file.path);
+    files.by_run[std::string(parts.back())] = &file;
   }
   return files;
 }
 
-/// The newest training that had stopped, and had come as far as the checkpoint. One with the same
-/// tags comes first.
+/// Of the trainings whose tags fit best, the newest that had stopped, and had come as far as the
+/// checkpoint.
 std::optional<Path> TensorBoardFolder::resumed_folder(const Files& files, const File& next,
                                                       const Run& run) {
   std::map<Path, const File*> latest;
@@ -94,16 +96,17 @@ std::optional<Path> TensorBoardFolder::resumed_folder(const Files& files, const 
     const File*& known = latest[file.path.parent_path()];
     if (known == nullptr || known->start_us < file.start_us) known = &file;
   }
+  TagFit best_fit;
+  for (const auto& entry : latest)
+    best_fit = std::max(best_fit, TagFit(next.tags, entry.second->tags));
   std::vector<const File*> candidates;
   for (const auto& [folder, file] : latest) {
     const bool is_repeated = file->has_finished && file->first_step >= next.first_step &&
                              (counts[folder] == 1 || file->tags != next.tags);
-    if (!is_repeated) candidates.push_back(file);
+    if (!is_repeated && !(TagFit(next.tags, file->tags) < best_fit)) candidates.push_back(file);
   }
-  std::sort(candidates.begin(), candidates.end(), [&](const File* left, const File* right) {
-    return std::pair(left->tags == next.tags, left->start_us) >
-           std::pair(right->tags == next.tags, right->start_us);
-  });
+  std::sort(candidates.begin(), candidates.end(),
+            [](const File* left, const File* right) { return left->start_us > right->start_us; });
   constexpr std::size_t most_scanned = 16;
   candidates.resize(std::min(candidates.size(), most_scanned));
   std::optional<Path> fallback;
@@ -152,19 +155,16 @@ TensorBoardFolder::File& TensorBoardFolder::file_of(const JobCurve& curve, bool 
     File made;
     made.start_us = std::llround(std::clamp(curve.start_seconds(), 0.0, 9e9) * 1e6);
     made.first_step = curve.text_source().empty() ? run.options.first_step : 0;
-    std::string tags;
-    for (const auto& [name, value] : run.tags)
-      tags.append(name).append("=").append(value).append(",");
-    made.tags = fingerprint_of(tags).substr(0, 8);
+    made.tags = run.tags;
     auto folder =
         made.first_step > 1 && !moves_out ? resumed_folder(files, made, run) : std::nullopt;
     if (!folder) folder = new_folder(parent, curve);
-    made.path = *folder / fmt::format("{}{:016}.{}.{}.{}", events_prefix, made.start_us,
-                                      made.first_step, made.tags, identity);
+    made.path = *folder / fmt::format("{}{:016}.{}.{}", events_prefix, made.start_us,
+                                      made.first_step, identity);
     file = &files.all.emplace_back(std::move(made));
   }
   if (file->first_step > 1) file->values = CurveValues(take_over(files, *file));
-  file->events.emplace(file->path, curve.start_seconds(), file->first_step);
+  file->events.emplace(file->path, curve.start_seconds(), file->first_step, run.tags);
   return *file;
 }
 

@@ -26,7 +26,7 @@ class TensorBoardFolder {
     std::filesystem::path path;
     std::int64_t start_us = 0;
     std::int64_t first_step = 0;
-    std::string tags;                 ///< A fingerprint.
+    Tags tags;
     std::optional<EventFile> events;  ///< Set if this process writes it.
     CurveValues values;
     std::int64_t last_step = -1;
