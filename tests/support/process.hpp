@@ -63,9 +63,13 @@ Strings finding_ids(const Json& summary);
 
 }  // namespace test
 
-#define CHECK_HAS(text, part)                                                                \
-  CHECK_MESSAGE(test::occurrences(text, part) > 0, "'", std::string(part), "' is not in:\n", \
-                std::string(text))
-#define CHECK_LACKS(text, part)                                                           \
-  CHECK_MESSAGE(test::occurrences(text, part) == 0, "'", std::string(part), "' is in:\n", \
-                std::string(text))
+// The text is worked out once: it may come from a command, or make checks of its own.
+#define CHECK_OCCURS(text, part, does, complaint)                                               \
+  do {                                                                                          \
+    const auto whole_text = std::string(text);                                                  \
+    const auto sought_part = std::string(part);                                                 \
+    CHECK_MESSAGE((test::occurrences(whole_text, sought_part) > 0) == (does), "'", sought_part, \
+                  complaint, whole_text);                                                       \
+  } while (false)
+#define CHECK_HAS(text, part) CHECK_OCCURS(text, part, true, "' is not in:\n")
+#define CHECK_LACKS(text, part) CHECK_OCCURS(text, part, false, "' is in:\n")
