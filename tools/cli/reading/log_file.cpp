@@ -18,15 +18,6 @@ namespace {
 
 using Kind = LogFile::Kind;
 
-/// Random bytes are one ninth control characters; a terminal's output has next to none.
-bool is_binary(std::string_view block) {
-  block = block.substr(0, 4096);
-  const auto controls = std::count_if(block.begin(), block.end(), [](unsigned char each) {
-    return each < ' ' && each != '\n' && each != '\t' && each != '\b';
-  });
-  return static_cast<std::size_t>(controls) > 8 + block.size() / 32;
-}
-
 /// What a file with no record is, by its first line.
 Kind kind_by_start(std::string_view block) {
   block = trim(block);
@@ -61,7 +52,7 @@ void read_lines(LogFile& file, LineReader& lines, bool among_others, const TextO
   if (file.path != "-") ::stat(file.path.c_str(), &status);
   json.begin_file(lines.name(), static_cast<double>(status.st_mtime), S_ISREG(status.st_mode));
   std::string_view block = lines.next_block();
-  if (among_others && is_binary(block) && !RecordScanner::may_hold_records(block))
+  if (among_others && RecordScanner::is_other_data(block))
     throw Unreadable(file.path + ": this is not text. If it is a compressed log, unpack it");
   file.kind = kind_by_start(block);
 

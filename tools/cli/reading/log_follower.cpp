@@ -134,7 +134,7 @@ void LogFollower::read_new(Followed& file, RecordHandler& handler) {
     if (count == 0) break;
     origin_.bytes_after -= static_cast<std::int64_t>(count);
     const bool is_binary =
-        file.offset == 0 && !file.was_given && buffer_[0] != '\0' && buffer_.find('\0') < 4096;
+        file.offset == 0 && !file.was_given && RecordScanner::is_other_data(buffer_);
     if (is_binary || buffer_.size() > LineReader::longest_line)
       throw Unreadable(fmt::format("'{}' is no JSON log, and is not watched", file.path));
     const std::size_t last_end =

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstring>
 #include <set>
 #include <utility>
 
@@ -99,6 +100,15 @@ bool is_sound(const Run& run) { return !has_negative(run); }
 
 bool RecordScanner::may_hold_records(std::string_view block) {
   return find_in_line(block, "\"stepmeter", block.find('{')) != std::string_view::npos;
+}
+
+// Random bytes are one tenth control characters; a terminal's output has only a few kinds.
+bool RecordScanner::is_other_data(std::string_view block) {
+  const std::string_view start = block.substr(0, 4096);
+  const auto controls = std::count_if(start.begin(), start.end(), [](unsigned char each) {
+    return each < ' ' && each != '\0' && std::strchr("\n\r\t\b\x1b", each) == nullptr;
+  });
+  return static_cast<std::size_t>(controls) > 8 + start.size() / 32 && !may_hold_records(block);
 }
 
 void RecordScanner::take(std::string_view line) {

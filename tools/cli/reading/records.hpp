@@ -32,6 +32,8 @@ class RecordScanner {
 
   /// A quick look, so that the lines of a text log need not be searched one by one.
   static bool may_hold_records(std::string_view block);
+  /// Whether a file's first block is binary, as a checkpoint among the logs is.
+  static bool is_other_data(std::string_view block);
 
   void take(std::string_view line);
 
