@@ -19,7 +19,7 @@ int run_compare(CompareOptions options) {
   const Output junit(options.verdict.junit, {options.base, options.next}, options.text);
   options.gate.same_path = is_same_path(options.base, options.next);
   Needs needs;
-  needs.timelines = false;
+  needs.timelines = needs.slow_steps = false;
   const Jobs base = read_jobs({options.base}, options.text, needs);
   const Jobs next = read_jobs({options.next}, options.text, needs);
   return give_verdict(compare(base, next, options.gate), options.gate, options.verdict, junit);

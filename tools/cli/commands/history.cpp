@@ -32,7 +32,9 @@ int alert_code(const Histories& histories) {
 }
 
 int run_history(const HistoryFlags& flags) {
-  const Jobs jobs = read_jobs(flags.logs, flags.text, {false, false});
+  Needs needs;
+  needs.tail_metrics = needs.timelines = needs.slow_steps = false;
+  const Jobs jobs = read_jobs(flags.logs, flags.text, needs);
   const ByName<Side> found = by_name(jobs, flags.gate.names);
   for (const std::string& name : flags.gate.names) {
     if (found.count(name) == 0) throw BadInput(fmt::format("--name: no run is named '{}'", name));

@@ -34,10 +34,18 @@ bool was_rotated(const std::string& path, const Strings& sorted_files) {
   return false;
 }
 
+void drop_unneeded(Jobs& jobs, const Needs& needs) {
+  for (Job& job : jobs) {
+    if (!needs.timelines) job.timeline = {};
+    if (!needs.slow_steps) job.summary.slow_steps = std::vector<SlowStep>();
+  }
+}
+
 /// Owns all that has been read, until the jobs are formed.
 class InputReader {
  public:
-  InputReader(TextOptions options, Needs needs) : options_(std::move(options)), json_(needs) {
+  InputReader(TextOptions options, Needs needs)
+      : options_(std::move(options)), needs_(needs), json_(needs) {
     if (needs.intervals == KeptIntervals::all) options_.store = json_.store();
   }
 
@@ -57,6 +65,7 @@ class InputReader {
 
   void use(LogFile& file) {
     if (!file.problem.empty()) throw BadInput(file.problem);
+    drop_unneeded(file.saved, needs_);
     jobs_.splice(jobs_.end(), file.saved);
     jobs_.splice(jobs_.end(), file.text);
   }
@@ -127,6 +136,7 @@ class InputReader {
   }
 
   TextOptions options_;
+  Needs needs_;
   JsonLogs json_;
   Jobs jobs_;
 };
@@ -137,9 +147,7 @@ Jobs read_jobs(const Strings& paths, const TextOptions& options, Needs needs) {
   InputReader reader(options, needs);
   for (const std::string& path : paths) reader.read_path(path);
   Jobs jobs = form_jobs(std::move(reader).finish());
-  for (Job& job : jobs) {
-    if (!needs.timelines) job.timeline = {};
-  }
+  drop_unneeded(jobs, needs);
   return jobs;
 }
 
