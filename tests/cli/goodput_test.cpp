@@ -117,6 +117,71 @@ TEST_CASE("tags tell apart trainings of one name, and may also change between at
   CHECK(training.at("time_ns") == parts_in_seconds(100, 20, 0, 130, 0));
 }
 
+TEST_CASE("a job id that two trainings share counts for less than the tag that tells them apart") {
+  const Folder folder;
+  const std::string logs = write_logs(folder, "logs", two_trainings_in_one_allocation());
+  const Json trainings = json_from({"goodput", logs}).at("trainings");
+  REQUIRE(trainings.size() == 2);
+  CHECK(trainings[0].at("time_ns") == parts_in_seconds(80, 10, 0, 140, 0));
+  CHECK(trainings[1].at("time_ns") == parts_in_seconds(100, 20, 0, 130, 0));
+  CHECK_HAS(trainings[1].at("notes").dump(), "Tags that change between attempts: id");
+  CHECK_LACKS(trainings.dump(), "just as well");
+}
+
+TEST_CASE("where tags fit two trainings alike, the steps decide, or else a note says so") {
+  const auto goodput_from = [](int first_step) {
+    const Folder folder;
+    return json_from(
+               {"goodput", write_logs(folder, "logs",
+                                      {tagged_log(attempt_at(1, 70, 0), "1", "a"),
+                                       tagged_log(attempt_at(1, 30, 80), "2", "b"),
+                                       tagged_log(attempt_at(first_step, 100, 200), "1", "b")})})
+        .at("trainings")
+        .at(0);
+  };
+  CHECK(goodput_from(61).at("time_ns") == parts_in_seconds(100, 10, 0, 130, 0));
+  CHECK_LACKS(goodput_from(61).dump(), "just as well");
+  CHECK_HAS(goodput_from(21).dump(), "fits another training just as well");
+}
+
+TEST_CASE("attempts that died before the first checkpoint count, though their job ids differ") {
+  const Folder folder;
+  const Json training = training_in(write_logs(
+      folder, "logs",
+      {tagged_log(attempt_at(1, 10, 0), "1", "a"), tagged_log(attempt_at(1, 20, 20), "1", "b"),
+       tagged_log(attempt_at(1, 60, 50), "1", "c"),
+       tagged_log(attempt_at(61, 100, 120), "1", "d")}));
+  CHECK(training.at("time_ns") == parts_in_seconds(100, 30, 0, 30, 0));
+}
+
+TEST_CASE("a smoke test, an idle requeue and a branch from finished work are no attempts") {
+  MadeUpRun branch = attempt_at(41, 100, 5000);
+  branch.adjust = [](stepmeter::Options& options) { options.tags["lr"] = "2"; };
+  for (const MadeUpRun& other : {attempt_at(1, 20, 85), attempt_at(101, 100, 5000), branch}) {
+    CAPTURE(other.first_step);
+    const Folder folder;
+    const Json training = training_in(write_logs(
+        folder, "logs",
+        {attempt_at(1, 80, 0).killed_log(), other.log(), attempt_at(71, 100, 110).log()}));
+    CHECK(training.at("time_ns") == parts_in_seconds(100, 10, 0, 30, 0));
+  }
+}
+
+TEST_CASE("of ranks that do not wait for each other, the slower tells the time, whichever it is") {
+  for (const int slow_rank : {0, 1}) {
+    Strings logs;
+    for (MadeUpRun job : {attempt_at(1, 50, 0), attempt_at(51, 100, 200)}) {
+      job.world_size = 2;
+      for (const std::string& log :
+           job.rank_logs([&](MadeUpRun& run) { run.step_time = run.rank == slow_rank ? 2s : 1s; }))
+        logs.push_back(log);
+    }
+    const Folder folder;
+    CHECK(training_in(write_logs(folder, "logs", logs)).at("time_ns") ==
+          parts_in_seconds(200, 0, 0, 100, 0));
+  }
+}
+
 TEST_CASE("attempts that end cleanly without a new checkpoint are still one training") {
   const Folder folder;
   const Json training =

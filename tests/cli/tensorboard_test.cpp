@@ -142,6 +142,22 @@ TEST_CASE("an attempt continues the training whose tags fit best, as goodput has
   }
 }
 
+TEST_CASE("two trainings that share their job ids keep a curve each") {
+  const Folder folder;
+  export_to(folder / "runs", write_logs(folder, "logs", two_trainings_in_one_allocation()));
+  CHECK(files_under(folder / "runs/train/2026-01-01T00.00.00").size() == 2);
+  CHECK(files_under(folder / "runs/train/2026-01-01T00.01.40").size() == 2);
+}
+
+TEST_CASE("a branch does not overwrite a finished curve that an earlier export wrote") {
+  MadeUpRun branch = attempt_at(51, 100, 200);
+  branch.adjust = [](stepmeter::Options& options) { options.tags["lr"] = "2"; };
+  const Folder folder;
+  export_to(folder / "runs", folder.write("base", attempt_at(1, 100, 0).log()));
+  export_to(folder / "runs", folder.write("branch", branch.log()));
+  CHECK(files_under(folder / "runs/train/2026-01-01T00.03.20").size() == 1);
+}
+
 TEST_CASE("piped text logs do not replace each other, and steps that go back are reported") {
   const Folder folder;
   const std::string lines =

@@ -93,6 +93,13 @@ inline std::string tagged_log(MadeUpRun run, const char* rate, const char* id) {
   return run.killed_log();
 }
 
+/// Each has two attempts. The second ones share a job id, and so do the first.
+inline Strings two_trainings_in_one_allocation() {
+  return {tagged_log(attempt_at(1, 60, 0), "1", "a"), tagged_log(attempt_at(1, 70, 100), "2", "a"),
+          tagged_log(attempt_at(51, 80, 200), "1", "b"),
+          tagged_log(attempt_at(51, 100, 300), "2", "b")};
+}
+
 inline void evaluate(Rig& rig, Duration length, double accuracy) {
   auto pause = rig.meter.pause("eval");
   rig.wait(length);

@@ -82,7 +82,7 @@ MeterBooks book_meter(const MeterIntervals& meter, const RunOptions& options,
 }
 
 /// While one rank pauses the others wait inside a step, so the job's time is told by the rank that
-/// paused longest; of those that paused about as long, by the one that logged most.
+/// paused longest; of those that paused about as long, by the one that was in steps longest.
 const MeterBooks& telling_meter(const std::vector<MeterBooks>& meters) {
   const auto worked = [](const MeterBooks& each) {
     return each.kept_steps > 0 || each.redone_steps > 0;
@@ -91,7 +91,8 @@ const MeterBooks& telling_meter(const std::vector<MeterBooks>& meters) {
   for (const MeterBooks& each : meters)
     longest = std::max(longest, worked(each) ? each.time.paused : 0);
   const auto claim = [&](const MeterBooks& each) {
-    return std::tuple(worked(each), each.time.paused >= longest - longest / 100, each.last_step);
+    return std::tuple(worked(each), each.time.paused >= longest - longest / 100,
+                      to_seconds(each.time.kept) + to_seconds(each.time.redone), each.last_step);
   };
   return *std::max_element(
       meters.begin(), meters.end(),
@@ -125,13 +126,22 @@ void find_span(Attempt& attempt) {
 /// Owns a training while its time is booked.
 class Bookkeeper {
  public:
-  Bookkeeper(const std::string& name, const Side& jobs) {
+  Bookkeeper(const std::string& name, const Attempts& attempts) {
+    const Side& jobs = attempts.jobs;
     training_.name = name;
     training_.attempts.resize(jobs.size());
     for (std::size_t at = jobs.size(); at-- > 0;) book_attempt(at, *jobs[at]);
     std::reverse(training_.notes.begin(), training_.notes.end());
     lay_out();
     look_for_gaps();
+    if (!attempts.changing_tags.empty())
+      training_.notes.push_back("Tags that change between attempts: " +
+                                joined(attempts.changing_tags));
+    if (attempts.is_in_doubt) {
+      training_.notes.emplace_back(
+          "An attempt fits another training just as well, and was given to the newer. Give each "
+          "training its own STEPMETER_NAME");
+    }
   }
 
   Training take() && { return std::move(training_); }
@@ -270,7 +280,7 @@ Trainings book_trainings(const std::string& name, const Side& jobs) {
           "{} is a saved summary, which has no intervals. Give the JSON logs", (*bare)->source);
     }
     try {
-      if (attempts.refusal.empty()) trainings.booked.push_back(Bookkeeper(name, some).take());
+      if (attempts.refusal.empty()) trainings.booked.push_back(Bookkeeper(name, attempts).take());
     } catch (const BadInput& error) {  // A report can still show its runs.
       attempts.refusal = error.what();
     }

@@ -26,6 +26,7 @@ constexpr protozero::pbf_tag_type summary_value = 1;
 constexpr protozero::pbf_tag_type value_tag = 1;
 constexpr protozero::pbf_tag_type simple_value = 2;
 constexpr std::int32_t status_start = 1;
+constexpr std::int32_t status_stop = 2;
 }  // namespace proto
 
 // A record is a length and its checksum, and then an event and its checksum.
@@ -88,6 +89,11 @@ void read_stalls(protozero::pbf_reader summary, std::optional<StallTotals>& tota
   }
 }
 
+bool is_stop(protozero::pbf_reader session) {
+  return session.next(proto::session_status, protozero::pbf_wire_type::varint) &&
+         session.get_enum() == proto::status_stop;
+}
+
 }  // namespace
 
 EventFile::EventFile(std::filesystem::path path, double seconds, std::int64_t first_step,
@@ -96,7 +102,7 @@ EventFile::EventFile(std::filesystem::path path, double seconds, std::int64_t fi
   std::string version = event_at(seconds, 0);
   protozero::pbf_writer(version).add_string(proto::file_version, "brain.Event:2");
   add_record(version);
-  add_start(seconds, first_step, json_line(tags));
+  add_session(seconds, first_step, proto::status_start, json_line(tags));
   header_ = unwritten_;
 }
 
@@ -108,18 +114,30 @@ void EventFile::add_record(const std::string& event) {
       .append(record_checksum(event));
 }
 
-void EventFile::add_start(double seconds, std::int64_t step, const std::string& message) {
+void EventFile::add_start(double seconds, std::int64_t step) {
+  add_session(seconds, step, proto::status_start, "");
+}
+
+void EventFile::add_stop() {
+  if (!std::exchange(has_stop_, true))
+    add_session(last_seconds_, last_step_, proto::status_stop, "");
+}
+
+void EventFile::add_session(double seconds, std::int64_t step, std::int32_t status,
+                            const std::string& message) {
   std::string event = event_at(seconds, step);
   {
     protozero::pbf_writer writer(event);
     protozero::pbf_writer session(writer, proto::session_log);
-    session.add_enum(proto::session_status, proto::status_start);
+    session.add_enum(proto::session_status, status);
     session.add_string(proto::session_message, message);
   }
   add_record(event);
 }
 
 void EventFile::add_values(double seconds, std::int64_t step, const NamedValues& values) {
+  last_seconds_ = seconds;
+  last_step_ = step;
   std::string event = event_at(seconds, step);
   {
     protozero::pbf_writer writer(event);
@@ -175,10 +193,13 @@ EventsSeen scan_events(const std::filesystem::path& path, std::int64_t step) {
         seen.last_seconds = fields.get_double();
       const std::int64_t at =
           fields.next(proto::step, pbf_wire_type::varint) ? fields.get_int64() : 0;
-      if (fields.next(proto::summary, pbf_wire_type::length_delimited)) {
+      const std::uint32_t kind =
+          fields.next() && fields.wire_type() == pbf_wire_type::length_delimited ? fields.tag() : 0;
+      if (kind == proto::summary) {
         seen.last_step = at;
         if (at < step) read_stalls(fields.get_message(), seen.stalls_before);
       }
+      seen.has_finished = kind == proto::session_log && is_stop(fields.get_message());
       if (seen.last_step < step) seen.bytes_before = bytes;
     }
   } catch (const protozero::exception&) {  // It ends here, as at a torn record.

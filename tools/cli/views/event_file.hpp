@@ -17,7 +17,9 @@ class EventFile {
   EventFile(std::filesystem::path path, double seconds, std::int64_t first_step, const Tags& tags);
 
   /// Tells TensorBoard to drop what it has of this step and later ones.
-  void add_start(double seconds, std::int64_t step, const std::string& message = "");
+  void add_start(double seconds, std::int64_t step);
+  /// Notes, once, that the run has finished. TensorBoard passes over it.
+  void add_stop();
   void add_values(double seconds, std::int64_t step, const NamedValues& values);
 
   [[nodiscard]] std::size_t unwritten_bytes() const { return unwritten_.size(); }
@@ -26,17 +28,23 @@ class EventFile {
 
  private:
   void add_record(const std::string& event);
+  void add_session(double seconds, std::int64_t step, std::int32_t status,
+                   const std::string& message);
 
   std::filesystem::path path_;
   std::string header_;
   std::string unwritten_;
   std::uint64_t written_ = 0;
+  double last_seconds_ = 0;  ///< Of the last values.
+  std::int64_t last_step_ = 0;
+  bool has_stop_ = false;
 };
 
 /// What a file of ours holds, up to its first torn record.
 struct EventsSeen {
   double last_seconds = 0;
   std::int64_t last_step = -1;
+  bool has_finished = false;
   // Of the events before `step`:
   std::uint64_t bytes_before = 0;
   std::optional<StallTotals> stalls_before;

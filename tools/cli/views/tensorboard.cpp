@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "analysis/trainings.hpp"
+#include "analysis/resuming.hpp"
 
 namespace stepmeter::cli {
 namespace {
@@ -84,42 +84,34 @@ TensorBoardFolder::Files& TensorBoardFolder::files_in(const Path& folder) {
   return files;
 }
 
-/// Of the trainings whose tags fit best, the newest that had stopped, and had come as far as the
-/// checkpoint.
 std::optional<Path> TensorBoardFolder::resumed_folder(const Files& files, const File& next,
                                                       const Run& run) {
-  std::map<Path, const File*> latest;
-  std::map<Path, int> counts;
+  std::multimap<std::int64_t, const File*> by_start;
   for (const File& file : files.all) {
-    if (file.start_us >= next.start_us) continue;
-    ++counts[file.path.parent_path()];
-    const File*& known = latest[file.path.parent_path()];
-    if (known == nullptr || known->start_us < file.start_us) known = &file;
+    if (file.start_us < next.start_us) by_start.emplace(file.start_us, &file);
   }
-  TagFit best_fit;
-  for (const auto& entry : latest)
-    best_fit = std::max(best_fit, TagFit(next.tags, entry.second->tags));
-  std::vector<const File*> candidates;
-  for (const auto& [folder, file] : latest) {
-    const bool is_repeated = file->has_finished && file->first_step >= next.first_step &&
-                             (counts[folder] == 1 || file->tags != next.tags);
-    if (!is_repeated && !(TagFit(next.tags, file->tags) < best_fit)) candidates.push_back(file);
+  std::map<Path, std::pair<TrainingSoFar, const File*>> by_folder;  // With its last file.
+  for (const auto& [start, file] : by_start) {
+    auto& [training, last] = by_folder[file->path.parent_path()];
+    if (std::exchange(last, file) == nullptr) training.first_step = file->first_step;
+    training.tags.add_attempt(file->tags);
   }
-  std::sort(candidates.begin(), candidates.end(),
-            [](const File* left, const File* right) { return left->start_us > right->start_us; });
-  constexpr std::size_t most_scanned = 16;
-  candidates.resize(std::min(candidates.size(), most_scanned));
-  std::optional<Path> fallback;
-  for (const File* file : candidates) {
-    const EventsSeen seen = scan_events(file->path, 0);
-    if (run.context.clock != "manual" &&
-        seen.last_seconds > static_cast<double>(next.start_us) / 1e6 + clock_slack_seconds)
-      continue;
-    if (next.first_step - 1 - run.options.log_every <= seen.last_step)
-      return file->path.parent_path();
-    if (!fallback) fallback = file->path.parent_path();
+  std::vector<const TrainingSoFar*> trainings;
+  std::vector<const File*> last_files;
+  for (const auto& [start, file] : by_start) {
+    const auto& [training, last] = by_folder[file->path.parent_path()];
+    if (last != file) continue;
+    trainings.push_back(&training);
+    last_files.push_back(file);
   }
-  return fallback;
+  const auto found = find_continued(run, trainings, [&](std::size_t at) {
+    const EventsSeen seen = scan_events(last_files[at]->path, 0);
+    const double overlap = seen.last_seconds - static_cast<double>(next.start_us) / 1e6;
+    return LastAttempt{seen.last_step, seen.has_finished,
+                       run.context.clock == "manual" ? 0 : overlap};
+  });
+  if (!found || found->last.overlap_seconds > clock_slack_seconds) return std::nullopt;
+  return last_files[found->training]->path.parent_path();
 }
 
 /// TensorBoard's fast loader drops a redone value only when a new one of its name comes, so the
@@ -202,8 +194,9 @@ void TensorBoardFolder::update(JobCurve& curve) {
     events.add_values(point->seconds, point->step, values);
     if (before / block_bytes != events.unwritten_bytes() / block_bytes) events.flush();
   }
-  file->has_finished = curve.has_finished();
-  if (!file->resumed_at) file->events->flush();
+  if (file->resumed_at) return;
+  if (curve.has_finished()) file->events->add_stop();
+  file->events->flush();
 }
 
 }  // namespace stepmeter::cli

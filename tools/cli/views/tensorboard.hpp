@@ -30,8 +30,7 @@ class TensorBoardFolder {
     std::optional<EventFile> events;  ///< Set if this process writes it.
     CurveValues values;
     std::int64_t last_step = -1;
-    bool went_back = false;  ///< As a text log with several attempts does.
-    bool has_finished = false;
+    bool went_back = false;            ///< As a text log with several attempts does.
     std::optional<double> resumed_at;  ///< When a later attempt took over its folder.
   };
   /// Those of one name.
