@@ -53,6 +53,32 @@ TEST_CASE("ranks are merged in each interval, and one rank's evaluation slows no
   CHECK(curve_of(path, "stalls/count").at(40) == 0);
 }
 
+TEST_CASE("a pause in an interval's last step slows nobody, though others wait in the next") {
+  const auto log_of = [](int rank, int pausing_rank, std::int64_t log_every) {
+    const Folder folder;
+    Logger rig(folder / "log", rank, 2);
+    rig.options.log_every = log_every;
+    rig.open();
+    for (int number = 1; number <= 40; ++number) {
+      const auto step = rig.meter.step(32);
+      rig.wait(number == 21 && rank != pausing_rank ? 51s : number == 35 ? 11s : 1s);
+      if (number == 20 && rank == pausing_rank) evaluate(rig, 50s, 0.5);
+    }
+    rig.meter.finish();
+    return read_file(folder / "log");
+  };
+  for (const int pausing : {0, 1}) {
+    const Folder folder;
+    const std::string logs =
+        write_logs(folder, "logs", {log_of(0, pausing, 10), log_of(1, pausing, 10)});
+    CHECK(curve_of(logs, "ips") == Curve{{10, 64}, {20, 64}, {30, 64}, {40, 32}});
+    CHECK(curve_of(logs, "stalls/count") == Curve{{10, 0}, {20, 0}, {30, 0}, {40, 1}});
+    const std::string dense =
+        write_logs(folder, "dense", {log_of(0, pausing, 1), log_of(1, pausing, 1)});
+    CHECK(curve_of(dense, "ips").at(21) == 64);
+  }
+}
+
 TEST_CASE("a rate that lacks a rank never stands as the job's") {
   MadeUpRun job = attempt_at(1, 40, 0);
   job.world_size = 2;

@@ -28,6 +28,19 @@ void append_interval(Interval& sums, Interval later, const RunOptions& options) 
   sums = std::move(later);
 }
 
+/// The wait is in one step, so it is at most what the slowest took beyond the others.
+void take_out_wait(Interval& interval, std::int64_t wait_ns) {
+  if (interval.slowest_ns && interval.steps > 1) {
+    const std::int64_t others_ns =
+        std::max<std::int64_t>(interval.batch_ns - *interval.slowest_ns, 0);
+    wait_ns = std::min(wait_ns, *interval.slowest_ns - others_ns / (interval.steps - 1));
+  }
+  if (wait_ns <= 0) return;
+  wait_ns = std::min(wait_ns, interval.batch_ns);
+  interval.batch_ns -= wait_ns;
+  if (interval.slowest_ns) *interval.slowest_ns -= std::min(wait_ns, *interval.slowest_ns);
+}
+
 }  // namespace
 
 std::optional<std::int64_t> JobCurve::Meter::next_step() const {
@@ -123,9 +136,28 @@ CurvePoint::Share JobCurve::share_of_point() const {
   return ranks < run_.world_size ? CurvePoint::Share::logged_ranks : CurvePoint::Share::all;
 }
 
+/// A rank that pauses at the end of an interval is waited for in the next one.
+void JobCurve::take_out_late_waits() {
+  JobTime time;
+  for (Meter& meter : meters_) {
+    const std::int64_t ahead_ns = std::exchange(meter.wait_ahead_ns, 0);
+    if (!meter.sums) continue;
+    take_out_wait(*meter.sums, ahead_ns);
+    time.add_meter(meter.sums->batch_ns, meter.sums->paused_ns);
+  }
+  for (Meter& meter : meters_) {
+    if (!meter.sums) continue;
+    const std::int64_t not_paused_ns = time.paused_ns() - meter.sums->paused_ns;
+    const std::int64_t waited_ns =
+        std::max<std::int64_t>(meter.sums->batch_ns - time.batch_ns(), 0);
+    meter.wait_ahead_ns = not_paused_ns - std::min(waited_ns, not_paused_ns);
+  }
+}
+
 CurvePoint JobCurve::take_point() {
   CurvePoint point;
   point.share = share_of_point();
+  take_out_late_waits();
   std::vector<Interval> parts;
   for (Meter& meter : meters_) {
     if (!meter.sums) continue;

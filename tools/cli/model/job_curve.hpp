@@ -48,12 +48,15 @@ class JobCurve {
     std::int64_t reached = -1;     ///< The last step that has been merged.
     std::optional<Interval> sums;  ///< For the point that is being built.
     ByName<PauseTotal> pauses;     ///< In all its intervals so far.
+    /// Of another meter's pause in the last point, what this one had not waited for by its end.
+    std::int64_t wait_ahead_ns = 0;
 
     [[nodiscard]] std::optional<std::int64_t> next_step() const;
   };
 
   bool find_end();
   bool gather(Meter& meter);
+  void take_out_late_waits();
   CurvePoint take_point();
   [[nodiscard]] CurvePoint::Share share_of_point() const;
   std::optional<CurvePoint> last_pauses();
