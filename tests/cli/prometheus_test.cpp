@@ -1,4 +1,5 @@
 // The Prometheus file and the manual's alert rules, against the real programs.
+#include "support/background.hpp"
 #include "support/made_up_jobs.hpp"
 #include "support/servers.hpp"
 
@@ -49,6 +50,41 @@ TEST_CASE("a later attempt takes over the series, and a job beside it gets its o
   CHECK(occurrences(text, "\nstepmeter_steps_total") == 2);
   CHECK_HAS(text, R"(steps_total{name="train"} 90)");
   CHECK_HAS(text, R"(steps_total{name="train",copy="2"} 30)");
+}
+
+TEST_CASE("two trainings of one name keep their series, whichever resumes first") {
+  const Folder folder;
+  const auto add_log = [&](const char* rate, const char* id, MadeUpRun run) {
+    run.adjust = [=](stepmeter::Options& options) { options.tags = {{"lr", rate}, {"id", id}}; };
+    folder.write("logs/" + std::string(rate) + id + ".jsonl", run.log());
+  };
+  const auto shows = [&](const std::string& line) {
+    return comes_true(
+        [&] { return occurrences(read_file(folder / "job.prom"), line + '\n') == 1; });
+  };
+  add_log("1", "a", attempt_at(1, 50, 0));
+  add_log("2", "a", attempt_at(1, 60, 1));
+  const Background watcher({program("stepmeter"), "watch", "--prometheus", folder / "job.prom",
+                            folder / "logs", "--", "sleep", "100"});
+  REQUIRE(shows(R"(steps_total{name="train",copy="2"} 50)"));
+  add_log("2", "b", attempt_at(61, 200, 100));
+  CHECK(shows(R"(steps_total{name="train",copy="2"} 130)"));
+  add_log("1", "b", attempt_at(51, 170, 101));
+  CHECK(shows(R"(steps_total{name="train"} 110)"));
+}
+
+TEST_CASE("a job that resumes on another host takes over the series before the first looks hung") {
+  const auto elsewhere = [](const std::string& log) {
+    return replaced(log, R"("host":")", R"("host":"other-)");
+  };
+  const Folder folder;
+  const std::string logs = write_logs(folder, "logs",
+                                      {elsewhere(attempt_at(1, 50, 0).killed_log()),
+                                       elsewhere(attempt_at(41, 150, 60).killed_log())});
+  command(
+      {"watch", "--once", "--hang-after", "1000000000", "--prometheus", folder / "job.prom", logs});
+  CHECK_HAS(read_file(folder / "job.prom"), R"(steps_total{name="train"} 100)");
+  CHECK_LACKS(read_file(folder / "job.prom"), "copy=");
 }
 
 TEST_CASE("ranks whose threads have a meter each are one job, at the rate that summary gives") {

@@ -79,15 +79,25 @@ bool has_ended(const LiveJob& job) {
                      [](const LiveMeter* meter) { return meter->has_ended(); });
 }
 
-/// A job that ended gives way to the next of its name.
+/// A job gives way to a later one of its name once it has ended. Of one on another host only the
+/// log is known, so it also gives way to one that resumes with its tags after its last record.
 std::vector<LiveJob> jobs_to_show(const Look& look) {
   std::vector<LiveJob> jobs = with_threads_joined(look.jobs);
   ByName<double> latest_starts;
-  for (const LiveJob& job : jobs)
-    latest_starts[job.ranks[0]->run.name] = job.ranks[0]->start_seconds;
+  std::map<std::pair<std::string, Tags>, double> latest_resumptions;
+  for (const LiveJob& job : jobs) {
+    const LiveMeter& first = *job.ranks[0];
+    latest_starts[first.run.name] = first.start_seconds;
+    if (first.run.options.first_step > 1)
+      latest_resumptions[{first.run.name, first.run.tags}] = first.start_seconds;
+  }
   const auto gives_way = [&](const LiveJob& job) {
     const LiveMeter& first = *job.ranks[0];
-    return has_ended(job) && first.end_seconds() < latest_starts[first.run.name];
+    if (has_ended(job)) return first.end_seconds() < latest_starts[first.run.name];
+    const double resumed_at = latest_resumptions[{first.run.name, first.run.tags}];
+    return std::all_of(job.ranks.begin(), job.ranks.end(), [&](const LiveMeter* meter) {
+      return !meter->was_seen_alive && meter->end_seconds() < resumed_at;
+    });
   };
   jobs.erase(std::remove_if(jobs.begin(), jobs.end(), gives_way), jobs.end());
   return jobs;
@@ -145,13 +155,26 @@ void add_gauges(Exposition& out, const LiveJob& job, double steady_now, double n
 
 }  // namespace
 
+int PrometheusText::take_copy(const std::string& name, const Tags& tags, Taken& taken) {
+  std::vector<TrainingTags>& copies = tags_of_copies_[name];
+  std::size_t best = copies.size();
+  for (std::size_t at = 0; at < copies.size(); ++at) {
+    if (taken.count({name, static_cast<int>(at) + 1}) == 0 &&
+        (best == copies.size() || copies[best].fit(tags) < copies[at].fit(tags)))
+      best = at;
+  }
+  if (best == copies.size()) copies.emplace_back();
+  copies[best].add_attempt(tags);
+  return taken.emplace(name, static_cast<int>(best) + 1).first->second;
+}
+
 std::string PrometheusText::of(const Look& look, double now) {
   const std::vector<LiveJob> jobs = jobs_to_show(look);
   const auto name_of = [](const LiveJob& job) {
     return label_text("name", job.ranks[0]->run.name);
   };
   std::vector<std::optional<Series>> series(jobs.size());
-  std::set<std::pair<std::string, int>> taken;
+  Taken taken;
   for (std::size_t at = 0; at < jobs.size(); ++at) {
     for (const LiveMeter* meter : jobs[at].ranks) {
       const auto known = by_meter_.find({meter->run.run, meter->run.rank});
@@ -164,8 +187,8 @@ std::string PrometheusText::of(const Look& look, double now) {
   Exposition out;
   for (std::size_t at = 0; at < jobs.size(); ++at) {
     const LiveJob& job = jobs[at];
-    Series own = series[at].value_or(Series());
-    while (!series[at] && !taken.emplace(name_of(job), own.copy).second) ++own.copy;
+    Series own =
+        series[at] ? *series[at] : Series{take_copy(name_of(job), job.ranks[0]->run.tags, taken)};
     out.set_labels(name_of(job) +
                    (own.copy > 1 ? ',' + label_text("copy", std::to_string(own.copy)) : ""));
     add_counters(out, job, own.batch_seconds);

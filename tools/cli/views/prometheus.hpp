@@ -3,10 +3,13 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "analysis/hangs.hpp"
+#include "analysis/resuming.hpp"
 
 namespace stepmeter::cli {
 
@@ -23,7 +26,13 @@ class PrometheusText {
     double batch_seconds = 0;  ///< As last written, for a counter must not fall.
   };
 
+  using Taken = std::set<std::pair<std::string, int>>;  ///< Names and copies.
+
+  /// Of those that are free, the one whose earlier jobs had the most alike tags.
+  int take_copy(const std::string& name, const Tags& tags, Taken& taken);
+
   std::map<std::pair<std::string, std::int64_t>, Series> by_meter_;
+  ByName<std::vector<TrainingTags>> tags_of_copies_;
 };
 
 }  // namespace stepmeter::cli
