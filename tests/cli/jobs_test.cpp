@@ -61,6 +61,20 @@ TEST_CASE("ranks whose hosts restarted a different number of times are one job")
   CHECK(job.at("ips") == 200);
 }
 
+TEST_CASE("a lone run in an interactive Slurm shell is told how to count as whole") {
+  const Folder folder;
+  const auto summary_with = [&](const std::string& log, const std::string& world_size) {
+    run({program("quickstart")}, {{"STEPMETER_LOG", folder / log},
+                                  {"SLURM_JOB_ID", "7"},
+                                  {"SLURM_PROCID", "0"},
+                                  {"SLURM_STEP_NUM_TASKS", "4"},
+                                  {"STEPMETER_WORLD_SIZE", world_size}});
+    return command({"summary", folder / log});
+  };
+  CHECK_HAS(summary_with("unset", "").out, "set STEPMETER_WORLD_SIZE=1");
+  CHECK(summary_with("set", "1").code == 0);
+}
+
 TEST_CASE("the job id 'none' does not join ranks that ran weeks apart") {
   const Folder folder;
   const Strings logs = two_ranks().rank_logs([](MadeUpRun& run) {

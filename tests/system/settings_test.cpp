@@ -181,6 +181,18 @@ TEST_CASE("variables that were copied from another launcher, or set outside it, 
                   {{"LSB_JOBID", "9"}, {"PMIX_NAMESPACE", "2"}}) == "7/12 6 9.2");
 }
 
+TEST_CASE("a rank 0 that the launcher takes for another rank warns, unless that is meant") {
+  Variables variables{
+      {"RANK", "0"}, {"WORLD_SIZE", "1"}, {"SLURM_PROCID", "2"}, {"SLURM_STEP_NUM_TASKS", "4"}};
+  CHECK_HAS(Settled(variables).warnings.at(0), "rank 0, but SLURM_PROCID says 2");
+  for (const auto& setting :
+       Variables{{"STEPMETER_RANK", "0"}, {"TORCHELASTIC_RUN_ID", "none"}, {"SLURM_PROCID", "0"}}) {
+    Variables meant = variables;
+    meant[setting.first] = setting.second;
+    CHECK(Settled(meant).warnings.empty());
+  }
+}
+
 TEST_CASE("torchrun's default id, none, is no job id") {
   const Variables variables{{"RANK", "1"},
                             {"WORLD_SIZE", "2"},

@@ -103,12 +103,26 @@ STEPMETER_COLD inline bool gives_way(const Launch& first, const Launch& later) n
   return !first.has_local_ranks && later.world_size == first.world_size;
 }
 
-/// Takes all values from the first launcher whose rank and size are its own.
-STEPMETER_COLD inline Launch detect_launch(const Environment& environment, Warnings& warnings) {
+/// Takes all values from the first launcher whose rank and size are its own. If that makes this a
+/// rank 0, which another launcher says it is not, the job probably has several. That warns, unless
+/// the program `knows_rank`.
+STEPMETER_COLD inline Launch detect_launch(const Environment& environment, Warnings& warnings,
+                                           bool knows_rank = false) {
   std::optional<Launch> found;
+  const Launcher* source = nullptr;
   for (const Launcher& launcher : launchers) {
     auto launch = read_launch(launcher, environment, found ? nullptr : &warnings);
-    if (launch && (!found || gives_way(*found, *launch))) found = std::move(launch);
+    if (!launch) continue;
+    if (!found || gives_way(*found, *launch)) {
+      found = std::move(launch);
+      source = &launcher;
+    } else if (!knows_rank && !found->has_job_variable && found->rank == 0 && launch->rank != 0) {
+      warnings.bad_setting(
+          source->rank,
+          fmt::format("it makes this process rank 0, but {} says {}. If it is left over, unset it; "
+                      "if it is right, set STEPMETER_RANK=0",
+                      launcher.rank, launch->rank));
+    }
   }
   return found.value_or(Launch());
 }

@@ -147,7 +147,7 @@ class SettingsReader {
     integer("rank", "STEPMETER_RANK", &Options::rank, 0);
     integer("world_size", "STEPMETER_WORLD_SIZE", &Options::world_size, 1);
     integer("ranks_per_replica", "", &Options::ranks_per_replica, 1);
-    const Launch launch = detect_launch(environment_, warnings_);
+    const Launch launch = detect_launch(environment_, warnings_, options_.rank.has_value());
     const std::int64_t rank = options_.rank.value_or(launch.rank);
     const std::int64_t asked_size = options_.world_size.value_or(launch.world_size);
     // Falling back to rank 0 would give the job two of them.

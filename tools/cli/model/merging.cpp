@@ -160,6 +160,9 @@ void merge_status(Job& job, const Runs& ranks) {
   job.notes.push_back(fmt::format("No log of {} (world size {}); the figures lack that share",
                                   listed(missing, job.run.world_size - job.ranks),
                                   job.run.world_size));
+  if (job.run.context.launcher == "srun" && job.ranks == 1 && job.run.rank == 0)
+    job.notes.emplace_back(
+        "If it ran alone, as in a shell from srun --pty, set STEPMETER_WORLD_SIZE=1");
 }
 
 /// A killed rank's transfers are unknown, so its step would look long beside the others'.
