@@ -68,6 +68,17 @@ TEST_CASE("advice names the variable that this build of OpenBLAS obeys") {
   CHECK_HAS(detail::threads_unset(ignored).value().message, "without OMP_NUM_THREADS,");
 }
 
+TEST_CASE("advice is never a value that is set already, nor a sweep that cannot reach the pool") {
+  for (const char* size : {"1", "4"}) {
+    const auto run = run_with({"/lib/libgomp.so.1"}, {{"OMP_NUM_THREADS", size}});
+    CHECK_HAS(detail::fewer_threads_advice(run.context), "start fewer of the program's own");
+  }
+  const auto tensorflow = run_with({"/lib/libtensorflow_cc.so.2"});
+  for (const std::string& advice : {detail::threads_unset(tensorflow).value().message,
+                                    detail::fewer_threads_advice(tensorflow.context)})
+    CHECK_HAS(advice, "sweep --env TF_NUM_INTRAOP_THREADS=1,4 --");
+}
+
 TEST_CASE("lost CPU time is blamed on the threads, the quota or other work") {
   stepmeter::Resources used;
   used.period_ns = 10'000'000'000;

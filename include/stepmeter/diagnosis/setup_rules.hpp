@@ -29,6 +29,14 @@ STEPMETER_COLD inline double whole_cpus(const Context& context) {
   return (std::max)(1.0, std::floor(context.usable_cpus.value_or(1)));
 }
 
+/// `--threads` reaches all pools but TensorFlow's.
+STEPMETER_COLD inline std::string sweep_command(const Context& context, const ThreadPool& pool) {
+  const double most = (std::max)(2.0, whole_cpus(context));
+  return fmt::format(
+      "'stepmeter sweep {} -- COMMAND'",
+      pool.of_tensorflow ? fmt::format("--env {}=1,{:.0f}", pool.variable, most) : "--threads");
+}
+
 /// A hint for the start of a run, and no part of its summary.
 STEPMETER_COLD inline std::optional<Finding> threads_unset(const Run& run) {
   const Context& context = run.context;
@@ -38,17 +46,20 @@ STEPMETER_COLD inline std::optional<Finding> threads_unset(const Run& run) {
   // The other runtimes tend to share their threads, so one setting will do for them.
   const bool others_are_set = std::any_of(pools.begin(), pools.end(), is_set);
   std::vector<std::string> unset;
+  std::string sweep;
   for (const ThreadPool& pool : pools) {
-    if (pool.size == 0 && (pool.of_tensorflow || !others_are_set) && !lists(unset, pool.variable))
-      unset.push_back(pool.variable);
+    if (pool.size > 0 || (!pool.of_tensorflow && others_are_set) || lists(unset, pool.variable))
+      continue;
+    if (unset.empty()) sweep = sweep_command(context, pool);
+    unset.push_back(pool.variable);
   }
   if (unset.empty()) return std::nullopt;
   return Finding{
       "threads_unset",
       fmt::format(
           "a threaded runtime is loaded without {}, so it sizes its own pool, for {}. Fewer "
-          "threads are often faster: 'stepmeter sweep --threads -- COMMAND' measures it",
-          joined(unset, " or "), cpus_text(context))};
+          "threads are often faster: {} measures it",
+          joined(unset, " or "), cpus_text(context), sweep)};
 }
 
 /// A program may override the variables, so they count only as far as its threads bear them out.
@@ -68,7 +79,7 @@ STEPMETER_COLD inline std::int64_t compute_threads(const Context& context, const
   return (std::max)(asked, saturated ? used.busy_threads.value_or(0) : 0);
 }
 
-/// Names each variable that is too large, or else each that is unset, or else all.
+/// Names each variable that is too large, or else each that is unset.
 STEPMETER_COLD inline std::string fewer_threads_advice(const Context& context) {
   const std::vector<ThreadPool> pools = thread_pools(context);
   const auto blame = [&](const ThreadPool& pool) {
@@ -76,14 +87,18 @@ STEPMETER_COLD inline std::string fewer_threads_advice(const Context& context) {
   };
   int most = 0;
   for (const ThreadPool& pool : pools) most = (std::max)(most, blame(pool));
+  if (pools.empty()) return "Start fewer";
+  if (most == 0)
+    return "No thread variable is too large, so start fewer of the program's own, as in its loader";
   std::vector<std::string> settings;
+  std::string sweep;
   for (const ThreadPool& pool : pools) {
     const std::string setting = fmt::format("{}={:.0f}", pool.variable, whole_cpus(context));
-    if (blame(pool) == most && !lists(settings, setting)) settings.push_back(setting);
+    if (blame(pool) != most || lists(settings, setting)) continue;
+    if (settings.empty()) sweep = sweep_command(context, pool);
+    settings.push_back(setting);
   }
-  if (settings.empty()) return "Start fewer";
-  return "Try " + joined(settings, " ") +
-         ", or measure with 'stepmeter sweep --threads -- COMMAND'";
+  return "Try " + joined(settings, " ") + ", or measure with " + sweep;
 }
 
 /// Throttling and too many threads also make threads wait, so other work is blamed last.
