@@ -57,7 +57,10 @@ TEST_CASE("the profiler goes before each program of a launcher, or the form that
             "1 NSYS ./a 1 : -np 2 NSYS ./b");
   CHECK_HAS(places({"timeout", "9", "jsrun", "-n", "2", "-a", "1", "env"}), "-a 1 NSYS env");
   CHECK_HAS(places({"srun", "--mem", "4G", "--new", "env", "1"}), "--new NSYS env 1");
-  CHECK_HAS(places({"srun", "--new", "test", "env"}), "srun FLAGS stepmeter profile");
+  CHECK_HAS(places({"taskset", "-c", "0", "orterun", "-n", "2", "./a"}), "-n 2 NSYS ./a");
+  CHECK_HAS(places({"srun", "--mpi", "pmi2", "--gres", "gpu:4", "env"}), "gpu:4 NSYS env");
+  for (const char* word : {"test", "/only/in/the/container/python"})
+    CHECK_HAS(places({"srun", "--new", word, "env"}), "LAUNCHER FLAGS stepmeter profile");
 }
 
 TEST_CASE("Intel MPI's script is known as Hydra, and an old Nsight Compute gets no new flag") {
@@ -72,6 +75,20 @@ TEST_CASE("Intel MPI's script is known as Hydra, and an old Nsight Compute gets 
           .out;
   CHECK_HAS(line,
             "ncu --nvtx --nvtx-include stepmeter@window/ -o 'profile.rank%q{PMI_RANK}' -f ./train");
+}
+
+TEST_CASE("one report for all ranks fails, and names the form that works") {
+  const Folder folder;
+  for (const auto& [name, text] :
+       Variables{{"mpirun", R"(exec "$@")"},
+                 {"nsys", R"(until [ "$1" = -o ]; do shift; done; : >"$2.nsys-rep")"}})
+    std::filesystem::permissions(folder.write(name, "#!/bin/sh\n" + text),
+                                 std::filesystem::perms::owner_all);
+  const Outcome outcome =
+      command({"profile", "--steps", "5:7", "-o", folder / "out", "--", "mpirun", "./train"},
+              {{"PATH", folder.path()}});
+  CHECK(outcome.code == 4);
+  CHECK_HAS(outcome.err, "Put the launcher first");
 }
 
 TEST_CASE("the real nsys takes the user's -f and -p in place of ours") {

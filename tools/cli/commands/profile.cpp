@@ -48,6 +48,11 @@ int run_profile(const ProfileRequest& request, bool only_print) {
   bool written = false;
   for (const auto& [path, time] : reports_at(plan.report_prefix)) {
     if (before.count(path) != 0 && before.at(path) == time) continue;
+    if (contains(fs::path(path).filename().string(), "%q{")) {
+      say(fmt::format("all ranks wrote to '{}', as the launcher does not set that variable. {}",
+                      path, launcher_first_advice));
+      return code != 0 ? code : exit_unusable;
+    }
     say("wrote " + path);
     written = true;
   }
@@ -59,6 +64,8 @@ int run_profile(const ProfileRequest& request, bool only_print) {
                         "must reach those "
                         "steps, with its meter enabled and built with NVTX; see its warnings above",
                         request.steps));
+  if (code == 0 && !request.flags.empty())
+    say("a flag that you gave the profiler may also be the cause: -t must include nvtx");
   return code != 0 ? code : exit_unusable;
 }
 

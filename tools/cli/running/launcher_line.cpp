@@ -18,7 +18,7 @@ std::string file_name_of(const std::string& path) {
 
 bool is_launcher(const std::string& word) {
   const std::string name = file_name_of(word);
-  return !contains(word, "=") && (is_one_of(name, {"srun", "jsrun"}) ||
+  return !contains(word, "=") && (is_one_of(name, {"srun", "jsrun", "orterun", "prterun"}) ||
                                   starts_with(name, "mpirun") || starts_with(name, "mpiexec"));
 }
 
@@ -44,15 +44,56 @@ std::optional<std::size_t> values_of_flag(std::string_view flag, std::string_vie
     return 0;
   if (is_one_of(flag, {"genv", "env"})) return contains(next, "=") ? 1 : 2;
   if (contains(flag, "mca")) return 2;
-  if (is_one_of(flag,
-                {"n",           "np",       "N",      "c",        "ppn",         "map-by",
-                 "bind-to",     "rank-by",  "host",   "hosts",    "H",           "hostfile",
-                 "machinefile", "x",        "J",      "job-name", "p",           "partition",
-                 "w",           "nodelist", "A",      "account",  "qos",         "reservation",
-                 "constraint",  "C",        "prolog", "epilog",   "task-prolog", "task-epilog",
-                 "launcher",    "bootstrap"}))
+  if (is_one_of(flag, {"n",
+                       "np",
+                       "N",
+                       "c",
+                       "ppn",
+                       "map-by",
+                       "bind-to",
+                       "rank-by",
+                       "host",
+                       "hosts",
+                       "H",
+                       "hostfile",
+                       "machinefile",
+                       "x",
+                       "J",
+                       "job-name",
+                       "p",
+                       "partition",
+                       "w",
+                       "nodelist",
+                       "A",
+                       "account",
+                       "qos",
+                       "reservation",
+                       "constraint",
+                       "C",
+                       "prolog",
+                       "epilog",
+                       "task-prolog",
+                       "task-epilog",
+                       "launcher",
+                       "bootstrap",
+                       "mpi",
+                       "cpu-bind",
+                       "gpu-bind",
+                       "distribution",
+                       "export",
+                       "o",
+                       "output",
+                       "error",
+                       "chdir",
+                       "wdir",
+                       "container-image"}))
     return 1;
   return std::nullopt;
+}
+
+/// Such as `4G` or `gpu:4`. Any other word may be a program that only the other hosts have.
+bool is_surely_a_value(std::string_view word) {
+  return word.find_first_of("0123456789") == 0 || word.find_first_of(":,=%") != std::string::npos;
 }
 
 /// Among the words from `at` up to `end`.
@@ -70,6 +111,7 @@ std::optional<std::size_t> program_among(const Strings& words, std::size_t at, s
         return std::nullopt;
       return at + 1;
     }
+    if (!values && !starts_with(next, "-") && !is_surely_a_value(next)) return std::nullopt;
     guessed = guessed || !values;
     at += 1 + values.value_or(starts_with(next, "-") ? 0 : 1);
   }
@@ -92,7 +134,8 @@ std::string find_program(const std::string& name) {
 
 LauncherLine read_launcher_line(const Strings& words) {
   const bool is_wrapped =
-      is_one_of(file_name_of(words[0]), {"env", "timeout", "time", "nice", "nohup"});
+      is_one_of(file_name_of(words[0]), {"env", "timeout", "time", "nice", "nohup", "stdbuf",
+                                         "taskset", "numactl", "ionice", "chrt", "setsid"});
   const auto searched = is_wrapped ? words.end() : words.begin() + 1;
   const auto launcher = std::find_if(words.begin(), searched, is_launcher);
   if (launcher == searched) return {"", {0}};
@@ -109,10 +152,8 @@ LauncherLine read_launcher_line(const Strings& words) {
     while (end < words.size() && words[end] != ":") ++end;
     const auto place = program_among(words, begin, end, name == "srun");
     if (!place) {
-      throw BadInput(fmt::format(
-          "cannot tell which program '{0}' starts. If it exists, put the launcher first: {0} "
-          "FLAGS stepmeter profile --steps A:B -- PROGRAM",
-          *launcher));
+      throw BadInput(fmt::format("cannot tell which program '{}' starts. {}", *launcher,
+                                 launcher_first_advice));
     }
     line.programs.push_back(*place);
   }

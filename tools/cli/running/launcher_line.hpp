@@ -18,6 +18,9 @@ struct LauncherLine {
   std::vector<std::size_t> programs;
 };
 
+constexpr const char* launcher_first_advice =
+    "Put the launcher first: LAUNCHER FLAGS stepmeter profile --steps A:B -- PROGRAM";
+
 /// Throws if it is in doubt which program a launcher starts.
 LauncherLine read_launcher_line(const Strings& words);
 
