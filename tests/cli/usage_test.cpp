@@ -9,7 +9,9 @@ TEST_CASE("a mistyped command names the one that was meant, and a program withou
   CHECK_HAS(refusal({"sumary", "x"}), "Did you mean 'summary'?");
   CHECK_HAS(refusal({"comp", "a", "b"}), "Did you mean 'compare'?");
   CHECK_HAS(refusal({"run.jsonl"}), "The commands are ab, compare,");
+  CHECK_HAS(refusal({"summary", "--jsno", "x"}), "Did you mean '--json'?");
   CHECK_HAS(refusal({"sweep", "--threads", "./train"}), "after --");
+  CHECK_HAS(refusal({"sweep", "--threads", "./train", "--batch", "4"}), "./train --batch 4");
   CHECK_HAS(refusal({"watch", program("quickstart")}), "after --");
   CHECK_HAS(refusal({"ab", "./old", "--vs", "./new"}), "after --");
 }
@@ -31,17 +33,21 @@ TEST_CASE("the command that a sweep prints runs, even if its path holds an equal
 TEST_CASE("a name gives no order to a CI server, and does not turn a line around") {
   const std::string turn_around{'\xe2', '\x80', '\xae'};
   MadeUpRun run;
-  run.name = "::error::a " + turn_around + "b ##[error]c ##vso[task.complete]d e::f";
+  run.name =
+      "::error::a " + turn_around + "b ##[error]c ##vso[task.complete]d e::f ##teamcity[g]\xc2\x9b";
   const Folder folder;
   const std::string log = folder.write("log", run.log());
   for (const std::string& text :
        {command({"summary", log}).out, command({"watch", "--once", log}).out,
         command({"export", "--format", "csv", log}).out, page_of({log})}) {
     CHECK_HAS(text, ":?error::a ?b #?[error]c");
-    for (const std::string& part : Strings{"::error", "##[", "##vso[", turn_around})
+    for (const std::string& part : Strings{"::error", "##[", "##vso[", "##teamcity[", turn_around})
       CHECK_LACKS(text, part);
   }
   CHECK_HAS(command({"summary", log}).out, "e::f");
+  const std::string json = command({"summary", "--json", log}).out;
+  CHECK(Json::parse(json).at("runs").at(0).at("name") == run.name);
+  for (const std::string& part : Strings{"##", "\xc2\x9b", turn_around}) CHECK_LACKS(json, part);
 }
 
 TEST_CASE("a JUnit failure has the figures in its body") {

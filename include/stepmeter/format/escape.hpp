@@ -26,18 +26,29 @@ STEPMETER_RARE inline std::string json_string(std::string_view text) {
       .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
+/// Whether it begins with a character of three bytes that ends a line or turns the text around.
+inline bool moves_text(std::string_view text) noexcept {
+  if (text.size() < 3 || text[0] != '\xe2') return false;
+  const auto last = static_cast<unsigned char>(text[2]);
+  return (text[1] == '\x80' && last >= 0xa8 && last <= 0xae) ||
+         (text[1] == '\x81' && last >= 0xa6 && last <= 0xa9);
+}
+
+/// Whether it begins like `##[error]`, `##vso[task.complete]` or `##teamcity[buildProblem]`.
+inline bool is_ci_command(std::string_view text) noexcept {
+  if (text.substr(0, 2) != "##") return false;
+  const std::size_t end = text.find_first_not_of("abcdefghijklmnopqrstuvwxyz", 2);
+  return end != std::string_view::npos && text[end] == '[';
+}
+
 /// Puts `?` for each character that ends a line or turns the text around, and breaks what a CI
-/// server would obey: `::error::` at the start of a word, `##[error]` and `##vso[task...]`.
+/// server would obey: `::error::` at the start of a word, and `##[error]` anywhere.
 STEPMETER_RARE inline void disarm(std::string& text) {
   for (std::size_t at = 0; at + 1 < text.size(); ++at) {
     const std::string_view rest = std::string_view(text).substr(at);
-    const std::string_view three = rest.substr(0, 3);
-    if ((three >= "\xe2\x80\xa8" &&
-         three <= "\xe2\x80\xae") ||  // NOLINT(misc-misleading-bidirectional)
-        (three >= "\xe2\x81\xa6" &&
-         three <= "\xe2\x81\xa9")) {  // NOLINT(misc-misleading-bidirectional)
+    if (moves_text(rest)) {
       text.replace(at, 3, "?");
-    } else if (three == "##[" || rest.substr(0, 6) == "##vso[" ||
+    } else if (is_ci_command(rest) ||
                (rest.substr(0, 2) == "::" && (at == 0 || text[at - 1] == ' '))) {
       text[at + 1] = '?';
     }

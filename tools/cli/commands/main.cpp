@@ -10,8 +10,6 @@ namespace cli = stepmeter::cli;
 
 namespace {
 
-constexpr const char* missing_dashes = "give the program after --, as in: -- ./train";
-
 /// How many letters must be added, dropped or changed.
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> costs(to.size() + 1);
@@ -26,10 +24,8 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   return costs.back();
 }
 
-void check_command(const std::string& word, const std::map<std::string, cli::Action>& actions) {
-  if (actions.count(word) != 0 || cli::starts_with(word, "-")) return;
-  cli::Strings names;
-  for (const auto& action : actions) names.push_back(action.first);
+/// Empty if no name is near enough.
+std::string guess_at(const std::string& word, const cli::Strings& names) {
   const auto distance = [&](const std::string& name) {
     return word.size() > 2 && cli::starts_with(name, word) ? 0
                                                            : edit_distance(cli::lower(word), name);
@@ -38,11 +34,31 @@ void check_command(const std::string& word, const std::map<std::string, cli::Act
       names.begin(), names.end(), [&](const std::string& left, const std::string& right) {
         return distance(left) < distance(right);
       });
-  throw cli::BadInput(
-      fmt::format("there is no command '{}'. {}", word,
-                  distance(nearest) <= std::min<std::size_t>(2, nearest.size() / 2)
-                      ? fmt::format("Did you mean '{}'?", nearest)
-                      : fmt::format("The commands are {}. See --help", cli::joined(names))));
+  if (distance(nearest) > std::min<std::size_t>(2, nearest.size() / 2)) return "";
+  return fmt::format("Did you mean '{}'?", nearest);
+}
+
+void check_command(const std::string& word, const std::map<std::string, cli::Action>& actions) {
+  if (actions.count(word) != 0 || cli::starts_with(word, "-")) return;
+  cli::Strings names;
+  for (const auto& action : actions) names.push_back(action.first);
+  std::string advice = guess_at(word, names);
+  if (advice.empty()) advice = fmt::format("The commands are {}. See --help", cli::joined(names));
+  throw cli::BadInput(fmt::format("there is no command '{}'. {}", word, advice));
+}
+
+/// For words that no flag takes.
+[[noreturn]] void refuse_extras(const CLI::App& app, bool lacks_program) {
+  const cli::Strings extras = app.remaining(true);
+  const CLI::App& command = app.get_subcommands().empty() ? app : *app.get_subcommands().front();
+  cli::Strings flags;
+  for (const CLI::Option* option : command.get_options()) {
+    for (const std::string& name : option->get_lnames()) flags.push_back("--" + name);
+  }
+  std::string advice = guess_at(extras.at(0).substr(0, extras[0].find('=')), flags);
+  if (advice.empty())
+    advice = lacks_program ? "Give the program after --, as in: -- ./train" : "See --help";
+  throw cli::BadInput(fmt::format("not expected: {}. {}", cli::joined(extras, " "), advice));
 }
 
 }  // namespace
@@ -83,14 +99,13 @@ int main(int argc, char** argv) try {
     app.parse(static_cast<int>(dashes - argv), argv);
   } catch (const CLI::Success& request) {
     return app.exit(request);
+  } catch (const CLI::ExtrasError&) {
+    refuse_extras(app, runs_program && dashes == end && !app.got_subcommand("watch"));
   } catch (const CLI::ParseError& error) {
-    const bool has_extras = dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr;
-    if (has_extras && runs_program && dashes == end && !app.got_subcommand("watch"))
-      throw cli::BadInput(fmt::format("{}. {}", missing_dashes, error.what()));
     throw cli::BadInput(std::string(error.what()) + ". See --help");
   }
   if (runs_program && program.empty() && (dashes != end || !app.got_subcommand("watch")))
-    throw cli::BadInput(missing_dashes);
+    throw cli::BadInput("give the program after --, as in: -- ./train");
   if (!app.get_subcommands().empty())
     return actions.at(app.get_subcommands().front()->get_name())();
   std::fputs(app.help().c_str(), stderr);

@@ -14,12 +14,11 @@ Json or_null(const std::optional<Value>& value) {
   return value ? Json(*value) : Json();
 }
 
-inline std::string json_text(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
-}
+/// Indented by so many spaces, or with -1 on one line. What would act on a terminal or a CI server
+/// is written as an escape, so a parser still gets it whole.
+std::string json_dump(const Json& json, int indent);
 
-inline std::string json_line(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
-}
+inline std::string json_text(const Json& json) { return json_dump(json, 2) + '\n'; }
+inline std::string json_line(const Json& json) { return json_dump(json, -1) + '\n'; }
 
 }  // namespace stepmeter::cli

@@ -34,7 +34,7 @@ std::string summary_json(const Jobs& jobs) {
   std::string text = "{\n  \"runs\": [";
   for (const Job& job : jobs) {
     text += &job == &jobs.front() ? "\n    " : ",\n    ";
-    for (const char each : saved_form(job).dump(2)) {
+    for (const char each : json_dump(saved_form(job), 2)) {
       text += each;
       if (each == '\n') text += "    ";
     }
