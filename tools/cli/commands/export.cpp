@@ -80,7 +80,7 @@ Action declare_export(CLI::App& command) {
   add_logs(command, options->logs);
   command
       .add_option("--format", options->format,
-                  "csv has a row for each run, and intervals a row for each logged interval")
+                  "csv has a row for each job, and intervals a row for each logged interval")
       ->required()
       ->check(CLI::IsMember({"csv", "intervals", "tensorboard", "github-benchmark"}));
   command

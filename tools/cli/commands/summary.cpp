@@ -109,7 +109,7 @@ int run_summary(const SummaryOptions& options) {
 
 Action declare_summary(CLI::App& command) {
   const auto options = std::make_shared<SummaryOptions>();
-  command.description("Print each run's figures and findings, with its ranks merged");
+  command.description("Print each job's figures and findings, with its ranks merged");
   command.footer("Example:\n  stepmeter summary logs/ --min-ips 1000 --max-reader-share 20%");
   add_logs(command, options->logs);
   CLI::Option* json =

@@ -264,6 +264,9 @@ class PairRunner {
           "The turns were made five times as long, as shorter ones hid some waiting");
       return;
     }
+    if (std::max(base.share(), next.share()) < 0.01)
+      return give_up_turns(
+          "the reader takes a larger share of a step in turns, which would bend the estimate");
     give_up_turns(
         fmt::format("reads and waits go on while a side is stopped, so turns hide {} of BASE's "
                     "step time and {} of NEW's",
