@@ -254,10 +254,12 @@ TEST_CASE("runs that cannot be attempts of one training get a message and no fig
   check_no_goodput({attempt_at(1, 50, 0).killed_log(), attempt_at(1, 50, 100).log()}, "first_step");
   check_no_goodput({attempt_at(501, 550, 0).log(), attempt_at(501, 550, 100).log()}, "repeats");
   Strings at_once{attempt_at(1, 50, 0).killed_log(), attempt_at(1, 50, 1).killed_log(),
-                  attempt_at(41, 90, 100).log()};
+                  attempt_at(41, 90, 100).log(), attempt_at(41, 90, 101).log()};
   for (std::size_t at = 0; at < at_once.size(); ++at) {
     at_once[at] = replaced(replaced(at_once[at], R"("clock":"manual")", R"("clock":"tsc")"),
                            R"("pid":)", R"("pid":)" + std::to_string(at + 1));
   }
+  check_no_goodput(at_once, "ran at the same time");
+  at_once.pop_back();
   check_no_goodput(at_once, "ran at the same time");
 }

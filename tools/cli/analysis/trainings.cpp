@@ -108,7 +108,11 @@ bool starts_over(const Part& earlier, const Part& later) {
   const Job* before = *std::prev(next);
   const bool goes_on = next != earlier.jobs.end();
   if (has_finished(before)) return false;
-  if (before->run.tags == first->run.tags) return !goes_on || !has_finished(later.jobs.back());
+  if (before->run.tags == first->run.tags) {
+    // If both were resumed, nothing tells whose attempt is whose. Joined, they are refused.
+    const bool are_mixed = later.jobs.size() > 1 && ran_at_once(*before, *first);
+    return are_mixed || !goes_on || !has_finished(later.jobs.back());
+  }
   return !goes_on && !ran_at_once(*before, *first) &&
          (earlier.tags.agree_with(first->run.tags) || later.tags.agree_with(before->run.tags));
 }
