@@ -16,9 +16,11 @@ bool stat_of(const std::string& path, struct stat& status) {
   return ::stat(path.c_str(), &status) == 0;
 }
 
-/// Appends up to `count` bytes, and returns how many.
+/// Appends up to `count` bytes, and returns how many. It leaves room for a line's end and the
+/// padding that searches read.
 std::size_t append_from(std::istream& in, std::size_t count, std::string& text) {
   const std::size_t before = text.size();
+  text.reserve(before + count + 1 + LineReader::padding);
   text.resize(before + count);
   in.read(&text[before], static_cast<std::streamsize>(count));
   text.resize(before + static_cast<std::size_t>(in.gcount()));
@@ -141,13 +143,11 @@ void LogFollower::read_new(Followed& file, RecordHandler& handler) {
         std::string_view(buffer_).substr(buffer_.size() - count).find_last_of("\r\n");
     if (last_end == std::string::npos) continue;
     const std::size_t whole = buffer_.size() - count + last_end + 1;
-    buffer_.reserve(buffer_.size() + LineReader::padding);
     take_lines(file, std::string_view(buffer_).substr(0, whole), handler);
     buffer_.erase(0, whole);
   }
   // A last line with no end may be whole. If more follows it is read again, which does no harm.
   if (buffer_.empty() || buffer_.back() != '}') return;
-  buffer_.reserve(buffer_.size() + 1 + LineReader::padding);
   scan_lines(file, buffer_ += '\n', handler);
 }
 
