@@ -18,12 +18,10 @@ bool began_earlier(const Job* left, const Job* right) {
   return left->start_seconds < right->start_seconds;
 }
 
-bool has_real_clock(const Job& job) { return !is_one_of(job.run.context.clock, {"manual", ""}); }
-
 /// Another host's clock may be behind by a few minutes.
 bool ran_at_once(const Job& earlier, const Job& job) {
   constexpr double most_skew_seconds = 300;
-  if (!has_real_clock(job)) return false;
+  if (!has_real_clock(job.run)) return false;
   if (earlier.end_seconds() - job.start_seconds > most_skew_seconds) return true;
   const bool may_be_skew = job.run.context.host != earlier.run.context.host &&
                            first_step_of(&job) > first_step_of(&earlier);
@@ -70,7 +68,7 @@ constexpr int most_parts_searched = 256;
 /// Its last step may come out too low, as steps that were aborted or profiled are left out.
 LastAttempt seen_from(const Job& job, const Job& earlier) {
   LastAttempt last{first_step_of(&earlier) - 1, has_finished(&earlier),
-                   has_real_clock(job) ? earlier.end_seconds() - job.start_seconds : 0};
+                   has_real_clock(job.run) ? earlier.end_seconds() - job.start_seconds : 0};
   if (earlier.summary.steps > 0) add_to(last.last_step, earlier.run.options.warmup_steps);
   add_to(last.last_step, earlier.summary.steps);
   return last;

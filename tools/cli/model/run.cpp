@@ -36,8 +36,7 @@ std::optional<double> LoggedRun::reader_share() const {
 
 bool LoggedRun::ran_beside(const LoggedRun& other) const {
   for (const LoggedRun* each : {this, &other}) {
-    if (each->run.started.empty() || is_one_of(each->run.context.clock, {"manual", ""}))
-      return false;
+    if (each->run.started.empty() || !has_real_clock(each->run)) return false;
   }
   const double together =
       std::min(end_seconds(), other.end_seconds()) - std::max(start_seconds, other.start_seconds);

@@ -52,6 +52,9 @@ inline std::string pause_metric_name(const std::string& pause, const std::string
 /// Whether a metric is the loss, or is named after it, as `eval/loss` and `train_loss` are.
 bool is_loss(std::string_view metric, std::string_view loss);
 
+/// Whether its times can be held against those of another run.
+inline bool has_real_clock(const Run& run) { return !is_one_of(run.context.clock, {"manual", ""}); }
+
 struct LoggedRun {
   Run run;
   Summary summary;

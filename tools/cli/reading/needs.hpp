@@ -13,7 +13,7 @@ struct Needs {
   bool tail_metrics = true;  ///< If not, those of a job of several ranks are not to be used.
   bool timelines = true;
   KeptIntervals intervals = KeptIntervals::none;
-  bool slow_steps = true;  ///< They are a third of a job.
+  bool slow_steps = true;
 };
 
 }  // namespace stepmeter::cli

@@ -44,50 +44,13 @@ std::optional<std::size_t> values_of_flag(std::string_view flag, std::string_vie
     return 0;
   if (is_one_of(flag, {"genv", "env"})) return contains(next, "=") ? 1 : 2;
   if (contains(flag, "mca")) return 2;
-  if (is_one_of(flag, {"n",
-                       "np",
-                       "N",
-                       "c",
-                       "ppn",
-                       "map-by",
-                       "bind-to",
-                       "rank-by",
-                       "host",
-                       "hosts",
-                       "H",
-                       "hostfile",
-                       "machinefile",
-                       "x",
-                       "J",
-                       "job-name",
-                       "p",
-                       "partition",
-                       "w",
-                       "nodelist",
-                       "A",
-                       "account",
-                       "qos",
-                       "reservation",
-                       "constraint",
-                       "C",
-                       "prolog",
-                       "epilog",
-                       "task-prolog",
-                       "task-epilog",
-                       "launcher",
-                       "bootstrap",
-                       "mpi",
-                       "cpu-bind",
-                       "gpu-bind",
-                       "distribution",
-                       "export",
-                       "o",
-                       "output",
-                       "error",
-                       "chdir",
-                       "wdir",
-                       "container-image"}))
-    return 1;
+  constexpr std::string_view with_one_value =
+      "n np N c ppn map-by bind-to rank-by host hosts H hostfile machinefile x J job-name p "
+      "partition w nodelist A account qos reservation constraint C prolog epilog task-prolog "
+      "task-epilog launcher bootstrap mpi cpu-bind gpu-bind distribution export o output error "
+      "chdir wdir container-image";
+  const auto names = split(with_one_value, ' ');
+  if (std::find(names.begin(), names.end(), flag) != names.end()) return 1;
   return std::nullopt;
 }
 

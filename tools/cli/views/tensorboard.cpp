@@ -107,8 +107,7 @@ std::optional<Path> TensorBoardFolder::resumed_folder(const Files& files, const 
   const auto found = find_continued(run, trainings, [&](std::size_t at) {
     const EventsSeen seen = scan_events(last_files[at]->path, 0);
     const double overlap = seen.last_seconds - static_cast<double>(next.start_us) / 1e6;
-    return LastAttempt{seen.last_step, seen.has_finished,
-                       run.context.clock == "manual" ? 0 : overlap};
+    return LastAttempt{seen.last_step, seen.has_finished, has_real_clock(run) ? overlap : 0};
   });
   if (!found || found->last.overlap_seconds > clock_slack_seconds) return std::nullopt;
   return last_files[found->training]->path.parent_path();
