@@ -49,7 +49,7 @@ TEST_CASE("a trace holds exactly the window, and is whole JSON as soon as that h
 TEST_CASE("each rank gets a file of its own, on the time line of 1970") {
   const Folder folder;
   Rig rig;
-  rig.options.trace_path = folder / "trace.json";
+  rig.options.trace_path = folder / "5%%rate.json";  // This holds no %r.
   rig.options.profile = "1:2";
   rig.options.rank = 1;
   rig.options.world_size = 2;
@@ -57,7 +57,7 @@ TEST_CASE("each rank gets a file of its own, on the time line of 1970") {
       std::chrono::system_clock::now().time_since_epoch();
   rig.open();
   rig.step(1, 1ms);
-  const Json last = Json::parse(read_file(folder / "trace.rank1.json")).at("traceEvents").back();
+  const Json last = Json::parse(read_file(folder / "5%rate.rank1.json")).at("traceEvents").back();
   CHECK(last.at("pid") == 2);
   CHECK(last.at("ts") >= before.count() - 1);
 }

@@ -66,5 +66,13 @@ STEPMETER_COLD inline std::string expand_path(std::string_view pattern, const Ru
   return path;
 }
 
+/// Whether `expand_path` finds `%` and this letter. In `%%r` it does not.
+STEPMETER_COLD inline bool has_code(std::string_view pattern, char letter) {
+  for (std::size_t at = 0; at + 1 < pattern.size(); ++at) {
+    if (pattern[at] == '%' && pattern[++at] == letter) return true;
+  }
+  return false;
+}
+
 }  // namespace detail
 STEPMETER_NAMESPACE_END

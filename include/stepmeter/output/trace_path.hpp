@@ -29,8 +29,8 @@ STEPMETER_COLD inline bool claim_for_rank(const std::string& path, std::int64_t 
 /// Ranks cannot share a file that each of them rewrites: `a.json` becomes `a.rank1.json`. In
 /// containers, or on several hosts, they may even share a pid.
 STEPMETER_COLD inline std::string own_path(std::string pattern, const Run& run) {
-  if (run.world_size > 1 && !contains(pattern, "%r") &&
-      !(contains(pattern, "%p") && claim_for_rank(expand_path(pattern, run), run.rank))) {
+  if (run.world_size > 1 && !has_code(pattern, 'r') &&
+      !(has_code(pattern, 'p') && claim_for_rank(expand_path(pattern, run), run.rank))) {
     const std::size_t dot = pattern.find_last_of("./\\");
     pattern.insert(dot != std::string::npos && pattern[dot] == '.' ? dot : pattern.size(),
                    ".rank%r");
@@ -45,7 +45,7 @@ STEPMETER_COLD inline std::vector<std::string> logs_near(const std::string& path
   std::vector<std::string> logs;
   if (options.text != "off") logs.push_back("/dev/" + options.text);
   logs.push_back(options.log_path == "-" ? "/dev/stdout" : expand_path(options.log_path, run));
-  if (!contains(options.log_path, "%r")) return logs;
+  if (!has_code(options.log_path, 'r')) return logs;
   std::error_code ignored;
   const std::string names = path + ' ' + std::filesystem::canonical(path, ignored).string();
   for (std::size_t begin = 0; begin < names.size(); ++begin) {
