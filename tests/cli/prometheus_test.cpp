@@ -101,6 +101,31 @@ TEST_CASE("ranks whose threads have a meter each are one job, at the rate that s
   CHECK(only_run(folder / "logs").at("ips") == 128);
 }
 
+TEST_CASE("a thread that finished long ago adds nothing to the rate, nor holds back the step") {
+  const auto file_beside = [](const std::string& other) {
+    const Folder folder;
+    return prometheus_file_of(
+        folder, {on_a_real_clock(attempt_at(1, 50, 0).log()), on_a_real_clock(other)});
+  };
+  const std::string text = file_beside(attempt_at(1, 100, 0).killed_log());
+  CHECK_HAS(text, R"(samples_per_second{name="train"} 32)");
+  CHECK_HAS(text, R"(step{name="train"} 100)");
+  CHECK_HAS(text, R"(samples_total{name="train"} 4160)");
+
+  MadeUpRun saves_late = attempt_at(1, 55, 0);
+  saves_late.at_end = [](Rig& rig) { rig.wait(100s); };
+  CHECK_HAS(file_beside(saves_late.log()), R"(samples_per_second{name="train"} 64)");
+}
+
+TEST_CASE("a rank that has just finished counts, though another host's clock is ahead") {
+  MadeUpRun job = attempt_at(1, 50, 0);
+  job.world_size = 2;
+  Strings logs = job.rank_logs([](MadeUpRun& run) { run.start_seconds = run.rank == 1 ? 300 : 0; });
+  logs[1] = replaced(without_last_line(logs[1]), R"("host":")", R"("host":"other-)");
+  const Folder folder;
+  CHECK_HAS(prometheus_file_of(folder, logs), R"(samples_per_second{name="train"} 64)");
+}
+
 TEST_CASE("a program that is ended for a hang is left in the file as ended") {
   const Folder folder;
   const Outcome outcome =

@@ -27,6 +27,29 @@ ProgressPoint recent_sums(const Progress& progress) {
   return sums;
 }
 
+/// Leaves out those that had finished before another's recent steps began. Only one host's clock is
+/// trusted for that. A finished meter's last interval may close long after its steps, so it tells
+/// nothing of the others.
+LiveMeters recent_meters(LiveMeters meters) {
+  const auto last_interval_at = [](const LiveMeter* meter) {
+    return meter->start_seconds + to_seconds(meter->progress.elapsed_ns);
+  };
+  ByName<double> recent_since;  // By host.
+  for (const LiveMeter* meter : meters) {
+    const ProgressPoint sums = recent_sums(meter->progress);
+    if (meter->state == MeterState::finished || sums.batch_ns == 0) continue;
+    double& since = recent_since[meter->run.context.host];
+    since = std::max(
+        since, last_interval_at(meter) - to_seconds(sums.batch_ns) - to_seconds(sums.paused_ns));
+  }
+  const auto is_past = [&](const LiveMeter* meter) {
+    return meter->state == MeterState::finished &&
+           last_interval_at(meter) < recent_since[meter->run.context.host];
+  };
+  meters.erase(std::remove_if(meters.begin(), meters.end(), is_past), meters.end());
+  return meters;
+}
+
 std::int64_t work_in(const ProgressPoint& point) {
   return point.samples > 0 ? point.samples : point.steps;
 }
@@ -52,7 +75,7 @@ LiveFigures::LiveFigures(const LiveMeters& ranks) : step(ranks[0]->step()) {
   std::vector<ProgressPoint> recent;
   Mean reader;
   const LiveMeter* first = nullptr;
-  for (const LiveMeter* rank : ranks) {
+  for (const LiveMeter* rank : recent_meters(ranks)) {
     if (!rank->took_step) continue;
     step = first == nullptr ? rank->step() : std::min(step, rank->step());
     if (first == nullptr) first = rank;

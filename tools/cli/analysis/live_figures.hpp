@@ -10,7 +10,8 @@
 namespace stepmeter::cli {
 
 struct LiveFigures {
-  /// Over the last ten seconds of steps, or the last interval if that is longer.
+  /// Over the last ten seconds of steps, or the last interval if that is longer. While the job
+  /// runs, a rank or thread that finished before then does not count.
   explicit LiveFigures(const LiveMeters& ranks);
 
   std::optional<double> rate;
