@@ -15,12 +15,28 @@ std::string unfinished(const std::string& log) {
   return replaced(without_last_line(log), R"("host":")", R"("host":"other-)");
 }
 
+/// Shell code that waits for a file. A watcher may take a while to find a meter, so a test makes
+/// that file once the watcher has shown the meter.
+std::string wait_for(const std::string& file) {
+  return "until [ -e " + file + " ]; do sleep 0.05; done; ";
+}
+
+/// `err` holds both streams.
 Outcome watch_mpi_job(const Strings& flags) {
-  Strings words = under_mpirun(4, {program("faulty_job")});
-  words.insert(words.begin(), {"watch", "--hang-after", "0.5", "--stop-on-hang", "--"});
+  const Folder folder;
+  Strings words = under_mpirun(4, {program("faulty_job"), "--wait-for", folder / "seen"});
+  words.insert(words.begin(), {"env", "ASAN_OPTIONS=detect_leaks=0",
+                               "OMPI_MCA_mpi_yield_when_idle=1", program("stepmeter"), "watch",
+                               "--hang-after", "0.5", "--every", "0.1", "--stop-on-hang", "--"});
   words.insert(words.end(), flags.begin(), flags.end());
-  return command(words,
-                 {{"ASAN_OPTIONS", "detect_leaks=0"}, {"OMPI_MCA_mpi_yield_when_idle", "1"}});
+  Background watcher(words);
+  CHECK(watcher.prints("train (4 ranks)"));
+  CHECK(watcher.prints("eval (4 ranks)"));
+  folder.write("seen", "");
+  Outcome outcome;
+  outcome.code = watcher.end(0);
+  outcome.err = watcher.output();
+  return outcome;
 }
 
 /// A terminal of 60 columns and 12 lines, with a server of its own.
@@ -163,14 +179,14 @@ TEST_CASE("around a program, its output, exit code and signals are its own") {
 }
 
 TEST_CASE("a death is told although the program starts again at once") {
-  const std::string attempt =
-      program("made_up_trainer") +
-      " --fault hang & until grep -q 'step 40' $0; do sleep 0.1; done; sleep 2; kill -9 $!; ";
   const Folder folder;
-  const Outcome outcome =
-      command({"watch", "--", "sh", "-c", "exec 2>$0; " + attempt + program("made_up_trainer"),
-               folder / "text"});
-  CHECK_HAS(outcome.err, "is dead: it died in `step` 50");
+  const std::string trainer = program("made_up_trainer");
+  const Background watcher(
+      {program("stepmeter"), "watch", "--every", "0.1", "--", "sh", "-c",
+       trainer + " --fault hang & " + wait_for(folder / "seen") + "kill -9 $!; " + trainer});
+  REQUIRE(watcher.prints("train: running, step 50"));
+  folder.write("seen", "");
+  CHECK(watcher.prints("is dead: it died in `step` 50"));
 }
 
 TEST_CASE("each fault of a real MPI job is named by rank, step and scope") {
@@ -221,8 +237,12 @@ TEST_CASE("in a terminal the view is redrawn, fits the width, and honours NO_COL
 
 TEST_CASE("in a terminal a program's lines scroll above the view") {
   if (missing(!on_path("tmux").empty(), "tmux")) return;
+  const Folder folder;
   const Tmux terminal(program("stepmeter") + " watch -- sh -c 'STEPMETER_TEXT=off " +
-                      program("made_up_trainer") + " --fault hang & sleep 1; seq 100; wait'");
+                      program("made_up_trainer") + " --fault hang & " + wait_for(folder / "seen") +
+                      "seq 100; wait'");
+  CHECK_HAS(terminal.with("running"), "train");
+  folder.write("seen", "");
   const Strings lines = lines_of(terminal.with("100\n"));
   CHECK(lines.at(6) == "99");
   CHECK_HAS(terminal.with("running"), "train");

@@ -56,6 +56,7 @@ int main(int argc, char** argv) {
                                       {"--rank", "0"},
                                       {"--step", "1"},
                                       {"--touch", "/dev/null"},
+                                      {"--wait-for", "/dev/null"},  // A file, before step 1.
                                       {"--server", "0"},
                                       {"--long-ms", "0"}});
   int rank = 0;
@@ -72,6 +73,10 @@ int main(int argc, char** argv) {
   auto meter = stepmeter::open(options);
   options.name = "eval";
   auto idle_meter = stepmeter::open(options);
+  while (access(arguments.text("--wait-for").c_str(), F_OK) != 0) {
+    const auto waiting = meter.pause("start");  // Short pauses show that the job is not hung.
+    work(10);
+  }
   for (int number = 1; number <= options.total_steps; ++number) {
     if (serves) {
       float value = 0;
