@@ -241,7 +241,7 @@ TEST_CASE("in a terminal a program's lines scroll above the view") {
   const Tmux terminal(program("stepmeter") + " watch -- sh -c 'STEPMETER_TEXT=off " +
                       program("made_up_trainer") + " --fault hang & " + wait_for(folder / "seen") +
                       "seq 100; wait'");
-  CHECK_HAS(terminal.with("running"), "train");
+  CHECK_HAS(terminal.with("eval"), "train");  // With both meters, the view has its full height.
   folder.write("seen", "");
   const Strings lines = lines_of(terminal.with("100\n"));
   CHECK(lines.at(6) == "99");
