@@ -1,5 +1,5 @@
 # Each case builds outside the checkout, as a user would. See check for what they do.
-set(cases released_api released_c find_package subdirectory fetched git_url one_command nvcc standard_library_only
+set(cases released_api released_steps released_c find_package subdirectory fetched git_url one_command nvcc standard_library_only
   only_c makefile single_file switches clang libcxx macos newest_fmt threads shared_library exit_status aarch64 windows
   windows_code_page docs)
 if(STEPMETER_INSTALL AND STEPMETER_BUILD_CLI)
@@ -22,5 +22,5 @@ set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77 LABELS consumers TIMEOUT
 
 # Never built here: the target gives clang-tidy a compile command for these files.
 add_library(consumer_sources OBJECT EXCLUDE_FROM_ALL exits.cpp loop.c loop.cpp main.cpp plugin_host.cpp portable.cpp
-  released_api.c released_api.cpp)
+  released_api.c released_api.cpp released_steps.cpp)
 stepmeter_own_target(consumer_sources)

@@ -1,5 +1,5 @@
 // What the releases stored and offered. The files in tests/data/first_release and
-// tests/data/release_0_2 were written by those releases, and are never edited.
+// tests/data/release_* were written by those releases, and are never edited.
 #include <filesystem>
 
 #include "support/command.hpp"
@@ -14,6 +14,10 @@ std::string kept(const std::string& name) {
 
 std::string kept_by_0_2(const std::string& name) {
   return source_path("tests/data/release_0_2/" + name);
+}
+
+std::string kept_by_0_3(const std::string& name) {
+  return source_path("tests/data/release_0_3/" + name);
 }
 
 void check_opens_whole(const std::string& summary) {
@@ -31,6 +35,17 @@ void check_opens_whole(const std::string& summary) {
       CHECK(again[run].at(Json::json_pointer(value.key())) == value.value());
     }
   }
+}
+
+/// Returns how many there are.
+int check_trials_open_whole(const std::string& folder) {
+  int trials = 0;
+  for (const auto& file : std::filesystem::recursive_directory_iterator(folder)) {
+    if (file.path().filename() != "trial.json") continue;
+    check_opens_whole(file.path());
+    ++trials;
+  }
+  return trials;
 }
 
 }  // namespace
@@ -55,36 +70,52 @@ TEST_CASE("the first release's log of two ranks opens") {
 TEST_CASE("each release's saved summary opens whole") {
   check_opens_whole(kept("baseline.json"));
   check_opens_whole(kept_by_0_2("baseline.json"));
+  check_opens_whole(kept_by_0_3("baseline.json"));
 }
 
-TEST_CASE("the logs of 0.2 give the figures that it saved") {
-  const Json saved = Json::parse(read_file(kept_by_0_2("baseline.json"))).at("runs");
-  const std::vector<Json> jobs{only_run(kept_by_0_2("single.jsonl")),
-                               only_run(kept_by_0_2("ranks.jsonl"))};
-  for (std::size_t job = 0; job < jobs.size(); ++job) {
-    for (const char* key : {"status", "samples", "ips", "reader_cost", "mfu", "phases", "counters",
-                            "pauses", "transfers", "time_ns", "batch_quantiles", "tail_metrics"})
-      CHECK_MESSAGE(jobs[job].at(key) == saved.at(job).at(key), key);
+TEST_CASE("the logs of 0.2 and 0.3 give the figures that they saved") {
+  for (const auto kept_by : {kept_by_0_2, kept_by_0_3}) {
+    const Json saved = Json::parse(read_file(kept_by("baseline.json"))).at("runs");
+    const std::vector<Json> jobs{only_run(kept_by("single.jsonl")),
+                                 only_run(kept_by("ranks.jsonl"))};
+    for (std::size_t job = 0; job < jobs.size(); ++job) {
+      for (const char* key :
+           {"status", "samples", "ips", "reader_cost", "mfu", "phases", "counters", "pauses",
+            "transfers", "time_ns", "batch_quantiles", "tail_metrics"})
+        CHECK_MESSAGE(jobs[job].at(key) == saved.at(job).at(key), key);
+    }
+    CHECK(jobs[0].at("ips") == 3200);
+    const Json training = json_from({"goodput", kept_by("restarts.jsonl")}).at("trainings").at(0);
+    CHECK(training.at("kept_steps") == 40);
+    CHECK(training.at("time_ns").at("redone") == 100 * ms);
   }
-  CHECK(jobs[0].at("ips") == 3200);
-  const Json training = json_from({"goodput", kept_by_0_2("restarts.jsonl")}).at("trainings").at(0);
-  CHECK(training.at("kept_steps") == 40);
-  CHECK(training.at("time_ns").at("redone") == 100 * ms);
+}
+
+TEST_CASE("the exit code in a log of 0.3 fails its run") {
+  const Json job = only_run(kept_by_0_3("failed.jsonl"));
+  CHECK(job.at("status") == "failed");
+  CHECK(job.at("exit_code") == 3);
 }
 
 TEST_CASE("the folders of 0.2's ab and sweep open whole") {
-  int trials = 0;
-  for (const auto& file : std::filesystem::recursive_directory_iterator(kept_by_0_2(""))) {
-    if (file.path().filename() != "trial.json") continue;
-    check_opens_whole(file.path());
-    ++trials;
-  }
-  CHECK(trials == 10);
+  CHECK(check_trials_open_whole(kept_by_0_2("")) == 10);
   CHECK(json_from({"summary", kept_by_0_2("ab")}).at("runs").size() == 8);
   CHECK(command({"compare", kept_by_0_2("ab/base"), kept_by_0_2("ab/new")}).code == 1);
   CHECK_HAS(page_of({kept_by_0_2("ab")}), "regression");
   const std::string sweep = page_of({kept_by_0_2("sweep")});
   for (const char* part : {"ms=10", "ms=20", "-50.0%"}) CHECK_HAS(sweep, part);
+}
+
+TEST_CASE("the folders of 0.3's ab and sweep open whole, with the function that was blamed") {
+  CHECK(check_trials_open_whole(kept_by_0_3("")) == 10);
+  CHECK(json_from({"summary", kept_by_0_3("ab")}).at("runs").size() == 8);
+  CHECK(command({"compare", kept_by_0_3("ab/base"), kept_by_0_3("ab/new")}).code == 1);
+  const std::string ab = page_of({kept_by_0_3("ab")});
+  for (const char* part : {"regression", "-62.5%", "model::Layer::multiply", "+7.388 ms",
+                           "planted_trainer.cpp:28", "./planted --multiply 9000"})
+    CHECK_HAS(ab, part);
+  const std::string sweep = page_of({kept_by_0_3("sweep")});
+  for (const char* part : {"work=1000", "work=2000", "-50.0%"}) CHECK_HAS(sweep, part);
 }
 
 TEST_CASE(
@@ -116,23 +147,28 @@ TEST_CASE(
 }
 
 TEST_CASE("every released flag is still there") {
-  const std::string text = "--keyword --unit --time-unit --skip ";
+  const std::string text = "--keyword --unit --time-unit --lines --skip ";
   const std::string judged = text + "--metric --tolerance --name --loss ";
   const std::string verdict =
-      "--max-loss-rise --scaling --min-efficiency --allow-inconclusive --json --markdown --junit";
+      "--max-loss-rise --max-memory-rise --scaling --min-efficiency --allow-inconclusive --json "
+      "--markdown --junit";
   const Variables flags{
       {"summary", text + "--json --markdown --min-ips --max-reader-share"},
       {"compare", judged + "--last " + verdict},
-      {"ab", judged + "--budget --pairs --steps --out --whole-runs --turn-ms " + verdict},
+      {"ab", judged +
+                 "--budget --pairs --steps --out --whole-runs --turn-ms --no-stacks --same-loss " +
+                 verdict},
       {"history", judged + "--by --alert --json --markdown"},
       {"watch",
-       "--hang-after --once --json --stop-on-hang --trace --tensorboard --prometheus --every"},
+       "--hang-after --name --once --json --stop-on-hang --trace --tensorboard --prometheus "
+       "--every"},
       {"goodput", "--name --json --markdown"},
-      {"report", judged + "--last --max-loss-rise --by -o --output --baseline"},
+      {"report", judged + "--last --max-loss-rise --max-memory-rise --by -o --output --baseline"},
       {"export", text + "--format -o --output --metric"},
       {"sweep", text + "--env --param --threads --repeat --steps --timeout --out --name --metric "
                        "--json"},
-      {"profile", "--steps -o --output --nsys --ncu --print"},
+      {"profile",
+       "--steps -o --output --nsys --ncu --print --stacks --rate --name --json --markdown"},
       {"tipc",
        "--filename --speed_log_file --keyword --separator --position --range --skip_steps "
        "--model_mode --device_num --speed_unit --ips_unit --convergence_key --keyword_loss "
