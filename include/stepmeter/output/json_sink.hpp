@@ -40,7 +40,8 @@ class JsonSink final : public Sink {
     }
   }
 
-  [[nodiscard]] bool is_open() const noexcept { return file_ != nullptr; }
+  /// Null if it could not be opened.
+  [[nodiscard]] const File* file() const noexcept { return file_.get(); }
 
   STEPMETER_COLD void on_run(const Run& run) override {
     interval_head_ = record_head(interval_type, run);

@@ -56,7 +56,7 @@ STEPMETER_COLD inline void wire_json_log(const std::string& path,
                                          std::shared_ptr<Warnings> warnings, const char* subject,
                                          Callbacks& callbacks) {
   auto log = std::make_unique<JsonSink>(path, std::move(warnings));
-  if (log->is_open()) callbacks.exit_note.logs.push_back(path == "-" ? path : absolute_path(path));
+  if (log->file() != nullptr) callbacks.exit_note.logs.push_back(log->file()->place());
   add_own<Sink>(callbacks.sinks, std::move(log), subject);
 }
 
@@ -153,7 +153,7 @@ STEPMETER_COLD inline void describe_process(const Settings& settings,
 /// Starts a run. The caller owns the engine.
 STEPMETER_COLD inline Engine* start_engine(Options&& options, const Build& build) {
   const GuestScope guest;
-  note_closed_streams();
+  note_streams();
   Callbacks callbacks;
   callbacks.warnings = std::make_shared<Warnings>();
   callbacks.guard = build.guard;

@@ -18,7 +18,7 @@ namespace detail {
 /// Knows where a run's output went. It keeps no file open: a log is opened again, if it is still
 /// there.
 struct ExitNote {
-  std::vector<std::string> logs;  ///< Absolute paths, or `-` for standard output.
+  std::vector<FilePlace> logs;  ///< One with no path is standard output.
   std::string record_head;
   std::FILE* text = nullptr;
   std::string text_head;
@@ -26,18 +26,17 @@ struct ExitNote {
   bool status_given = false;
 
   STEPMETER_COLD void write(int code) const {
-    note_closed_streams();
     if (page) page->exit_code.store(static_cast<std::uint32_t>(code), std::memory_order_release);
     std::string record = record_head;
     JsonWriter writer(record);
     writer.fields(Exit{code});
     writer.close('}');
     record += '\n';
-    for (const std::string& path : logs) {
+    for (const FilePlace& log : logs) {
       File file;
-      if (path == "-") {
+      if (log.path.empty()) {
         File(stdout).write(record);
-      } else if (exists(path) && !file.open(path)) {
+      } else if (log.is_there() && !file.open(log.path)) {
         file.write(record);
       }
     }

@@ -1,8 +1,10 @@
 // A meter's part in `stepmeter ab`: at the end of its turn, it waits for the next.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
+#include <utility>
 
 #include "stepmeter/live/turn_messages.hpp"
 #include "stepmeter/system/environment.hpp"
@@ -33,45 +35,54 @@ class Turns {
 #if defined(__linux__)
   STEPMETER_COLD void join() {
     if (last_step_ == never) return;
-    const std::string own = folder_ + '/' + message_.run.data();
-    ::mkfifo(own.c_str(), 0600);
-    replies_ = ::open(own.c_str(), O_RDWR | O_CLOEXEC);
-    inbox_ = ::open((folder_ + turn_inbox).c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC);
-    if (replies_ < 0 || !send(TurnMessage::Kind::joins)) leave();
+    ::mkfifo(path_of_replies().c_str(), 0600);
+    if (!send(TurnMessage::Kind::joins)) leave();
   }
 
   /// A pipe that has lost its reader shows an error, so the command's death ends the wait.
-  STEPMETER_RARE void wait(std::int64_t step) noexcept {
-    std::array<pollfd, 2> pipes{{{replies_, POLLIN, 0}, {inbox_, 0, 0}}};
+  STEPMETER_RARE void wait(std::int64_t step) {
     message_.step = step;
     if (!send(TurnMessage::Kind::waits)) return leave();
+    std::array<pollfd, 2> pipes{{{replies_.checked(), POLLIN, 0}, {inbox_.checked(), 0, 0}}};
     while (::poll(pipes.data(), pipes.size(), -1) < 0 && errno == EINTR) {
     }
     if ((pipes[0].revents & POLLIN) == 0 ||
-        ::read(replies_, &last_step_, sizeof last_step_) != sizeof last_step_ ||
+        ::read(pipes[0].fd, &last_step_, sizeof last_step_) != sizeof last_step_ ||
         last_step_ <= message_.step) {
       leave();
     }
   }
 
-  STEPMETER_COLD void leave() noexcept {
-    if (inbox_ >= 0) send(TurnMessage::Kind::leaves), ::close(inbox_);
-    if (replies_ >= 0) ::close(replies_);
-    inbox_ = replies_ = -1;
+  STEPMETER_COLD void leave() {
+    if (std::exchange(has_joined_, false)) send(TurnMessage::Kind::leaves);
+    inbox_.close();
+    replies_.close();
     last_step_ = never;
   }
 
  private:
-  STEPMETER_RARE bool send(TurnMessage::Kind kind) noexcept {
+  [[nodiscard]] std::string path_of_replies() const { return folder_ + '/' + message_.run.data(); }
+
+  /// It opens the pipes, also again if the program has closed them.
+  STEPMETER_RARE bool send(TurnMessage::Kind kind) {
+    const auto open = [](Descriptor& pipe, const std::string& path, int flags) {
+      return pipe.checked() >= 0 ||
+             pipe.take(above_streams(::open(path.c_str(), flags | O_CLOEXEC)));
+    };
+    if (!open(replies_, path_of_replies(), O_RDWR) ||
+        !open(inbox_, folder_ + turn_inbox, O_WRONLY | O_NONBLOCK))
+      return false;
+    has_joined_ = kind != TurnMessage::Kind::leaves;
     message_.kind = kind;
     return !without_signals([&] {
       const std::string_view bytes(reinterpret_cast<const char*>(&message_), sizeof message_);
-      return write_some(inbox_, bytes) > 0 ? std::error_code() : last_error();
+      return write_some(inbox_.checked(), bytes) > 0 ? std::error_code() : last_error();
     });
   }
 
-  int inbox_ = -1;
-  int replies_ = -1;
+  Descriptor inbox_;
+  Descriptor replies_;
+  bool has_joined_ = false;
 #else
   void join() { leave(); }
   void wait(std::int64_t /*step*/) noexcept { leave(); }
