@@ -1,10 +1,12 @@
 // CPU time within steps, memory and child processes, against what the test itself uses.
 #include <fcntl.h>
+#include <grp.h>
 #include <sched.h>
 #include <sys/mman.h>
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 #include <stepmeter/engine/step_usage.hpp>
 
 #include "support/background.hpp"
@@ -134,6 +136,21 @@ TEST_CASE_FIXTURE(Rig, "memory counts what the program writes, and not a file th
   munmap(mapped, size);
   munmap(own, size);
   close(file);
+}
+
+TEST_CASE("a user in thousands of groups, who has a long status, gets the figures on memory") {
+  const Outcome outcome = in_child([] {
+    std::vector<gid_t> groups(5000);
+    std::iota(groups.begin(), groups.end(), 1'000'000'000);
+    if (setgroups(groups.size(), groups.data()) != 0) _exit(77);
+    Rig rig;
+    rig.options.log_path = "-";
+    rig.open();
+    rig.steps(10, 1, 1s);
+  });
+  if (missing(outcome.code != 77, "root, to join groups")) return;
+  CHECK(records_of(outcome.out, "interval").at(0).at("memory_bytes") > 0);
+  CHECK(records_of(outcome.out, "summary").at(0).at("resources").at("peak_memory_bytes") > 0);
 }
 
 TEST_CASE("a child process is noted, whether it has ended or not, and is left for the program") {

@@ -35,8 +35,8 @@ inline std::optional<std::int64_t> thread_cpu_wait_ns() noexcept {
 
 /// Resident, less the pages that are backed by files, which the kernel can drop.
 inline std::optional<std::int64_t> memory_bytes() noexcept {
-  const KernelFile status("/proc/self/status");
-  const auto resident = number_after(status.text(), "\nVmRSS:");
+  const KernelFile status("/proc/self/status", "VmRSS:");
+  const auto resident = number_after(status.text(), "VmRSS:");
   const auto of_files = number_after(status.text(), "\nRssFile:");
   if (!resident || !of_files || *of_files > *resident) return std::nullopt;
   return (*resident - *of_files) * 1024;
