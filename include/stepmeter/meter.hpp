@@ -39,7 +39,8 @@ class [[nodiscard]] Meter {
   }
 
   /// `for (auto&& [step, batch] : meter.steps(loader))` takes a step for each batch of any range.
-  /// Advancing the range is the read. The loop also ends when `done()` is true.
+  /// Advancing the range is the read, and the time between two ranges is no step's. The loop also
+  /// ends when `done()` is true.
   template <class Batches>
   Steps<Batches> steps(Batches&& batches) {
     return Steps<Batches>(std::forward<Batches>(batches), engine_.get());

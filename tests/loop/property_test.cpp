@@ -23,7 +23,7 @@ class RandomProgram : public Rig {
   void act() {
     const auto slot = static_cast<std::size_t>(below(3));
     const std::string name(1, static_cast<char>('a' + below(3)));
-    switch (below(14)) {
+    switch (below(15)) {
       case 0: steps_[slot] = meter.step(below(9)); break;
       case 1: steps_[slot] = meter.tick(below(9)); break;
       case 2: steps_[slot].end(); break;
@@ -37,6 +37,7 @@ class RandomProgram : public Rig {
       case 10: meter.epoch(below(3)); break;
       case 11: throw_from_step(name); break;
       case 12: std::swap(phases_[0], phases_[slot]); break;
+      case 13: take_range(); break;
       default: pause_.end();
     }
     pass_time();
@@ -45,6 +46,10 @@ class RandomProgram : public Rig {
  private:
   int below(int limit) { return static_cast<int>(random_() % static_cast<unsigned>(limit)); }
   void pass_time() { wait(Duration(below(1000))); }
+
+  void take_range() {
+    for (auto&& [step, batch] : meter.steps(std::vector<int>(random_() % 3))) act();
+  }
 
   void throw_from_step(const std::string& name) {
     try {

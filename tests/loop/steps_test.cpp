@@ -67,6 +67,98 @@ TEST_CASE_FIXTURE(Rig, "steps: all that the range does is the read, and the body
   CHECK(summary.time_ns.outside == (8 + 2) * ms);
 }
 
+TEST_CASE_FIXTURE(Rig, "steps: an evaluation between two ranges is outside the steps") {
+  options.warmup_steps = 10;
+  open();
+  const std::vector<int> loader(100, 32);
+  bool names_epochs = false;
+  bool breaks = false;
+  SUBCASE("as in the README") {}
+  SUBCASE("with epoch()") { names_epochs = true; }
+  SUBCASE("left by break") { breaks = true; }
+  for (int epoch = 1; epoch <= 5; ++epoch) {
+    if (names_epochs) meter.epoch(epoch);
+    for (auto&& [step, batch] : meter.steps(loader)) {
+      step.add(batch);
+      wait(10ms);
+      if (breaks && step.number() % 50 == 0) break;
+    }
+    wait(800ms);
+  }
+  const stepmeter::Summary summary = finish();
+  CHECK(summary.ips == 3200);
+  CHECK(summary.reader_ns == 0);
+  CHECK(summary.time_ns.outside == 4000 * ms);
+}
+
+TEST_CASE_FIXTURE(Rig, "steps: beginning a range is a read, and so is a reading between two") {
+  open();
+  for (int shard = 1; shard <= 3; ++shard) {
+    for (auto&& [step, batch] : meter.steps(Generator{*this, 1})) wait(100ms);
+    wait(1s);
+    const auto reading = meter.reading();
+    wait(20ms);
+    meter.epoch(shard);
+    meter.reading().end();
+    const auto pause = meter.pause("eval");
+    wait(5s);
+  }
+  const stepmeter::Summary summary = finish();
+  CHECK(summary.reader_ns == (3 * (1 + 4) + 2 * 20) * ms);
+  CHECK(summary.batch_ns == (55 + 300) * ms);
+  CHECK(summary.time_ns.outside == (3 * (8 + 2 + 1000) + 20) * ms);
+}
+
+TEST_CASE_FIXTURE(Rig, "steps: a reading that is still open ends where the next range begins") {
+  open();
+  turns_of(meter, 1);
+  wait(1s);
+  auto reading = meter.reading();
+  wait(20ms);
+  for (auto&& [step, batch] : meter.steps(std::array{1, 1})) wait(100ms);
+  wait(1s);
+  reading.end();
+  turns_of(meter, 1);
+  const stepmeter::Summary summary = finish();
+  CHECK(summary.reader_ns == 20 * ms);
+  CHECK(summary.time_ns.outside == 2000 * ms);
+}
+
+TEST_CASE_FIXTURE(Rig, "steps: a step that follows a range, in no range, has its read as ever") {
+  open();
+  turns_of(meter, 2);
+  step(1, 100ms, 30ms);
+  wait(40ms);
+  turns_of(meter, 1);
+  CHECK(finish().reader_ns == 70 * ms);
+}
+
+TEST_CASE_FIXTURE(Rig, "steps: the device is waited for where a range ends") {
+  Duration queued = 0s;
+  options.sync = [&] { wait(std::exchange(queued, 0s)); };
+  open();
+  for (int epoch = 1; epoch <= 2; ++epoch) {
+    for (auto&& [step, batch] : meter.steps(std::vector<int>(15))) queued += 10ms;
+    wait(800ms);
+    queued = 0s;
+  }
+  CHECK(finish().batch_ns == 300 * ms);
+}
+
+TEST_CASE_FIXTURE(Rig, "steps: a sink hears of a range's end, once after each record") {
+  struct Listener : stepmeter::Sink {
+    void on_pause(const stepmeter::PauseStart& pause) override {
+      heard += pause.name + ' ' + std::to_string(pause.step) + ';';
+    }
+    std::string heard;
+  };
+  const auto listener = std::make_shared<Listener>();
+  options.sinks.push_back(listener);
+  open();
+  for (int range = 0; range < 6; ++range) turns_of(meter, 4);
+  CHECK(listener->heard == "outside 5;outside 13;outside 21;");
+}
+
 TEST_CASE_FIXTURE(Rig, "steps: a batch is the container's own element") {
   open();
   std::array<int, 2> numbers{1, 2};

@@ -66,6 +66,10 @@ class Engine {
   virtual void replace_pause(Ticket old_pause, Ticket new_pause) noexcept = 0;
   virtual void end_pause(Ticket pause) noexcept = 0;
 
+  /// Of a loop over `steps()`.
+  virtual Ticket begin_range() noexcept = 0;
+  virtual void end_range(Ticket range) noexcept = 0;
+
   virtual void epoch(std::int64_t number) noexcept = 0;
   virtual void misuse(std::string_view message) noexcept = 0;
   [[nodiscard]] virtual const Interval& last_interval() const noexcept = 0;

@@ -19,7 +19,8 @@ class Sink {
   virtual void on_summary(const Summary& /*summary*/) {}
   /// The open interval so far, when no record has come for 30 s.
   virtual void on_progress(const Interval& /*so_far*/) {}
-  /// The first pause of its name begins, or one of a name that has taken a second.
+  /// The first pause of its name begins, or one of a name that has taken a second, or the time
+  /// after a `steps()` range, which has the name `outside`.
   virtual void on_pause(const PauseStart& /*pause*/) {}
 };
 

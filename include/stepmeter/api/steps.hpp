@@ -43,6 +43,12 @@ struct StepAndBatch {
   Batch batch;
 };
 
+/// Lasts as long as a loop over a range, however that is left.
+struct RangeScope : Scope<&Engine::end_range> {
+  explicit RangeScope(Engine* engine) noexcept
+      : Scope(engine, engine != nullptr ? engine->begin_range() : 0) {}
+};
+
 }  // namespace detail
 
 /// For a range-based `for`. It owns the batches' range, unless `Batches` is a reference. Once the
@@ -54,7 +60,7 @@ class [[nodiscard]] Steps {
 
   class Iterator {
    public:
-    Iterator(Batches& batches, detail::Engine* engine) : engine_(engine) {
+    Iterator(Batches& batches, detail::Engine* engine) : engine_(engine), scope_(engine) {
       if (!is_over()) rest_.emplace(batches);
     }
 
@@ -85,6 +91,7 @@ class [[nodiscard]] Steps {
     }
 
     detail::Engine* engine_;
+    detail::RangeScope scope_;
     std::optional<Rest> rest_;
   };
 

@@ -43,6 +43,8 @@ class CountingEngine final : public Engine {
   void pause_metric(Ticket /*pause*/, std::string_view /*name*/,
                     const double& /*value*/) noexcept override {}
   void replace_pause(Ticket /*old_pause*/, Ticket /*new_pause*/) noexcept override {}
+  Ticket begin_range() noexcept override { return 0; }
+  void end_range(Ticket /*range*/) noexcept override {}
   void epoch(std::int64_t /*number*/) noexcept override {}
   void misuse(std::string_view /*message*/) noexcept override {}
 

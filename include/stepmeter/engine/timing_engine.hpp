@@ -12,6 +12,7 @@
 #include "stepmeter/api/engine.hpp"
 #include "stepmeter/engine/device_wait.hpp"
 #include "stepmeter/engine/epochs.hpp"
+#include "stepmeter/engine/range_gap.hpp"
 #include "stepmeter/engine/range_stack.hpp"
 #include "stepmeter/engine/record_builder.hpp"
 #include "stepmeter/engine/schedule.hpp"
@@ -81,6 +82,7 @@ class TimingEngine final : public Engine {
 
   /// One inside another counts for nothing: that time is read time already.
   Ticket begin_reading() noexcept override {
+    if (STEPMETER_RARELY(gap_.is_open())) return begin_gap_reading();
     const OpenPart& outer = phases_.top();
     if (!running_step() || outer.in_reading) return 0;
     return begin_part(
@@ -153,11 +155,32 @@ class TimingEngine final : public Engine {
     show_innermost();
   }
 
+  /// A range in a pause takes no steps, and one in a step is part of that.
+  Ticket begin_range() noexcept override {
+    if (!takes_steps() || state_ == State::in_step) return 0;
+    if (gap_.is_open()) {
+      restart_reader();
+      gap_.close();
+      show(number_ + 1, scope_between_steps());
+    }
+    return 1;
+  }
+
+  void end_range(Ticket range) noexcept override {
+    if (range == 0 || !available() || state_ == State::in_step) return;
+    gap_.open();
+    next_step_is_special_ = true;
+    if (pause_) return;
+    ledger_.stamp();
+    if (unsynced_ && !device_.is_unwinding()) wait_for_device(gap_ns());
+    if (std::exchange(has_new_record_, false)) publish_pause(outside_name);
+    if (is_worth_a_reading(nullptr)) usage_.read();
+    show(number_ + 1, scope_code(ScopeKind::first_pause, place_in_page(&outside_)));
+  }
+
   void epoch(std::int64_t number) noexcept override {
     if (!available() || !epochs_.set(number, current_step()) || state_ == State::in_step) return;
-    const std::int64_t outside_ns = leave_loop();
-    epochs_.note_left_out(outside_ns);
-    if (outside_ns >= long_ns) usage_.read();
+    epochs_.note_left_out(restart_reader());
     next_step_is_special_ = true;
   }
 
@@ -202,6 +225,7 @@ class TimingEngine final : public Engine {
     if (status == Status::failed) device_.abandon();
     end_pause(pauses_);
     if (std::exchange(state_, State::finished) == State::in_step) end_open_step();
+    gap_.close();
     leave_loop();
     DeviceEnd device_end = device_.finish(number_);
     spans_.finish(!device_.is_behind() && !device_end.is_unknown && status != Status::failed);
@@ -296,6 +320,7 @@ class TimingEngine final : public Engine {
           "and use meter.reading() for micro-batches");
       end_open_step();
     }
+    gap_.close();
     if (epochs_.tick_comes_right_after(tick, ledger_)) misuse(Epochs::tick_misuse);
     if (number_ < schedule_.first()) {
       device_.note_first_step();
@@ -367,6 +392,7 @@ class TimingEngine final : public Engine {
   }
 
   void note_record() noexcept {
+    has_new_record_ = true;
     progress_due_ns_ = ledger_.stamped_ns();
     add_to(progress_due_ns_, progress_after_ns);
   }
@@ -494,9 +520,17 @@ class TimingEngine final : public Engine {
     }
   }
 
+  STEPMETER_RARE Ticket begin_gap_reading() noexcept {
+    const Ticket reading = takes_steps() ? gap_.begin_reading(ledger_.stamp()) : 0;
+    if (reading != 0) show(number_ + 1, scope_code(ScopeKind::reading));
+    return reading;
+  }
+
   /// Ends a part, and those that are open in it.
   STEPMETER_RARE void end_unusual_part(Ticket part) noexcept {
-    if (callbacks_.busy() || !phases_.holds(part)) return;
+    if (callbacks_.busy() || (part < 0 && !gap_.is_open())) return;
+    if (part < 0) return gap_.end_reading(part, ledger_.stamp()), show_innermost();
+    if (!phases_.holds(part)) return;
     const bool innermost = phases_.top().ticket == part;
     const std::int64_t work_ns = ledger_.stamp();
     while (phases_.top().ticket >= part) book_top_part(work_ns);
@@ -506,13 +540,23 @@ class TimingEngine final : public Engine {
       misuse("a phase ended before a phase or reading inside it, which was ended too");
   }
 
-  /// The time since the last step was not a read after all. Returns that time.
+  /// The time since the last step was not a read after all, but for readings after a range.
+  /// Returns that time.
   std::int64_t leave_loop() noexcept {
     ledger_.stamp();
-    callbacks_.page.note_length(gap_ns(), device_.knows_typical_steps(number_));
+    callbacks_.page.note_length(gap_ns(), !gap_.is_open() && device_.knows_typical_steps(number_));
     if (unsynced_) wait_for_device(gap_ns());
-    const std::int64_t outside_ns = ledger_.claim(ledger_.work_ns());
+    const std::int64_t read_ns = gap_.read_ns(ledger_.work_ns());
+    const std::int64_t outside_ns = (std::max)(gap_ns() - read_ns, std::int64_t{0});
+    ledger_.claim_next(outside_ns);
     ledger_.parts.outside += outside_ns;
+    return outside_ns;
+  }
+
+  /// Returns the time that this leaves outside the steps.
+  STEPMETER_RARE std::int64_t restart_reader() noexcept {
+    const std::int64_t outside_ns = leave_loop();
+    if (outside_ns >= long_ns) usage_.read();
     return outside_ns;
   }
 
@@ -536,8 +580,11 @@ class TimingEngine final : public Engine {
 
   STEPMETER_RARE void show_innermost() noexcept {
     if (pause_ || state_ == State::finished) return;
-    show(current_step(), (state_ == State::in_step ? phases_.top().scope : scope_between_steps()) |
-                             ScopeMark::resumes);
+    const std::uint32_t scope = state_ == State::in_step ? phases_.top().scope
+                                : gap_.is_open()
+                                    ? scope_code(ScopeKind::first_pause, place_in_page(&outside_))
+                                    : scope_between_steps();
+    show(current_step(), scope | ScopeMark::resumes);
   }
 
   /// A trainer that ticks does all its work between ticks.
@@ -557,7 +604,7 @@ class TimingEngine final : public Engine {
   }
 
   State state_ = State::between_steps;
-  bool next_step_is_special_ = true;  ///< It is the first, follows `epoch()`, or is one too many.
+  bool next_step_is_special_ = true;  ///< It is the first, follows a gap, or is one too many.
   bool unsynced_ = false;             ///< A step has been open since the last wait for the device.
   bool scopes_unwind_;                ///< Whether an exception can end a step.
   std::int64_t stop_step_ = 0;      ///< The next that closes an interval, ends a turn or is marked.
@@ -574,7 +621,10 @@ class TimingEngine final : public Engine {
   RecordBuilder records_;
   Schedule schedule_;
   Epochs epochs_;
-  std::unique_ptr<Run> run_;  ///< Kept, as a sink may keep the reference that it was given.
+  RangeGap gap_;
+  Named outside_{0, outside_name};
+  bool has_new_record_ = false;  ///< Since the log last said that a range has ended.
+  std::unique_ptr<Run> run_;     ///< Kept, as a sink may keep the reference that it was given.
   DeviceWait device_;
   std::optional<std::int64_t> thrown_step_;  ///< The last that an exception left.
   Ticket pauses_ = 0;

@@ -15,6 +15,9 @@ constexpr const char* page_file_name = "stepmeter-live";
 /// Names a file through which `stepmeter watch` gets a copy of every record.
 constexpr const char* watch_log_variable = "STEPMETER_WATCH_LOG";
 
+/// The time after a `steps()` range is shown as a first pause of this name, here and in the log.
+constexpr const char* outside_name = "outside";
+
 /// `first_pause` is one of a name that the run has not had before.
 enum class ScopeKind : std::uint32_t {
   reader,
