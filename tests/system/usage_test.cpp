@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <iostream>
 #include <numeric>
 #include <stepmeter/engine/step_usage.hpp>
 
@@ -24,6 +25,13 @@ Duration cpu_used() {
 void use_cpu(Duration length) {
   for (const Duration end = cpu_used() + length; cpu_used() < end;) {
   }
+}
+
+void bind_to_one_cpu() {
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(static_cast<std::size_t>(sched_getcpu()), &one);
+  sched_setaffinity(0, sizeof one, &one);
 }
 
 struct RealRig : Rig {
@@ -96,10 +104,7 @@ TEST_CASE_FIXTURE(RealRig, "the total is whole although very short intervals get
 TEST_CASE("a step's time is its CPU time and its wait for a CPU, beside a rival on the same one") {
   if (missing(stepmeter::detail::thread_cpu_wait_ns().has_value(), "schedstat")) return;
   const Outcome outcome = in_child([] {
-    cpu_set_t one;
-    CPU_ZERO(&one);
-    CPU_SET(static_cast<std::size_t>(sched_getcpu()), &one);
-    sched_setaffinity(0, sizeof one, &one);
+    bind_to_one_cpu();
     const Background rival([] { use_cpu(60s); });
     RealRig rig;
     rig.options.log_path = "-";
@@ -112,6 +117,37 @@ TEST_CASE("a step's time is its CPU time and its wait for a CPU, beside a rival 
   CHECK(cpu_ns == near_ms(200));
   CHECK(wait_ns > cpu_ns / 2);
   CHECK(cpu_ns + wait_ns == doctest::Approx(summary.at("batch_ns").get<double>()).epsilon(0.2));
+}
+
+TEST_CASE("a wait for a CPU in the meter's own work stays in the steps, and a sleep does not") {
+  if (missing(stepmeter::detail::thread_cpu_wait_ns().has_value(), "schedstat")) return;
+  struct Dawdler : stepmeter::Sink {
+    void on_interval(const stepmeter::Interval& /*interval*/) override {
+      for (int count = 0; count < 4; ++count) sched_yield();
+      std::this_thread::sleep_for(10ms);
+    }
+  };
+  const Outcome outcome = in_child([] {
+    bind_to_one_cpu();
+    const Background rival([] { use_cpu(60s); });
+    RealRig rig;
+    rig.options.log_path = "-";
+    rig.options.warmup_steps = 0;
+    rig.options.sinks = {std::make_shared<Dawdler>()};
+    rig.open();
+    const std::int64_t before_ns = *stepmeter::detail::thread_cpu_wait_ns();
+    rig.work(195, 600us);
+    std::cerr << *stepmeter::detail::thread_cpu_wait_ns() - before_ns;
+  });
+  const Json summary = records_of(outcome.out, "summary").at(0);
+  const double wait_ns = std::stod(outcome.err);
+  const double batch_ns = summary.at("batch_ns");
+  const double cpu_ns = summary.at("step_cpu_ns");
+  CHECK(wait_ns > 50 * ms);
+  CHECK(batch_ns == doctest::Approx(cpu_ns + wait_ns).epsilon(0.1));
+  CHECK(summary.at("step_cpu_wait_ns").get<double>() == doctest::Approx(wait_ns).epsilon(0.1));
+  CHECK(summary.at("reader_ns") < batch_ns / 10);
+  CHECK(summary.at("time_ns").at("meter") > 200 * ms);
 }
 
 TEST_CASE_FIXTURE(Rig, "memory counts what the program writes, and not a file that it maps") {

@@ -114,10 +114,9 @@ class Callbacks {
     to_each(profilers, tell, range);
   }
 
-  /// Under `stepmeter ab`, waits if `step` has ended a turn. Returns the step that ends the next.
-  std::int64_t await_turn(std::int64_t step) noexcept {
-    if (STEPMETER_RARELY(step >= turns.last_step())) external(own_work, [&] { turns.wait(step); });
-    return turns.last_step() > step ? turns.last_step() : INT64_MAX;
+  /// Under `stepmeter ab`, once `step` has ended a turn.
+  void await_turn(std::int64_t step) noexcept {
+    external(own_work, [&] { turns.wait(step); });
   }
 
   STEPMETER_RARE void misuse(std::string_view message) noexcept {

@@ -48,11 +48,6 @@ class StepShare {
   /// The next reading is of another total.
   void forget_total() noexcept { total_.reset(); }
 
-  /// So much of the next reading is no step's.
-  void leave_out(std::int64_t ns) noexcept {
-    if (total_) *total_ += ns;
-  }
-
   std::optional<std::int64_t> report(bool for_good) noexcept {
     return for_good ? std::exchange(unreported_, std::nullopt) : unreported_;
   }
@@ -64,16 +59,20 @@ class StepShare {
   double rate_ = -1;  ///< Per nanosecond, when last the steps had the time to themselves.
 };
 
-/// Asks the system only where the meter leaves the ordinary way anyway: at records and pauses.
+/// Also books the meter's own time, from which it tells the wait for a CPU. It asks the system only
+/// where the meter leaves the ordinary way anyway: at records and pauses.
 class StepUsage {
  public:
+  /// Time that is not a step's is worth a reading from this length on.
+  static constexpr std::int64_t long_ns = 1'000'000;
+
   /// CPU time would make no sense beside a manual clock's.
   StepUsage(TimeLedger& ledger, bool has_real_clock) noexcept
       : ledger_(ledger), has_real_clock_(has_real_clock) {}
 
-  /// Follows a stamp, and takes `meter` time. `idle_ns` of such time since the last reading was
-  /// spent waiting.
-  STEPMETER_RARE void read(std::int64_t idle_ns = 0) noexcept {
+  /// Follows a stamp, and takes `meter` time. Of such time since the last reading, the meter spent
+  /// `asleep_ns` asleep in its work, and `turn_ns` waiting for its turn.
+  STEPMETER_RARE void read(std::int64_t asleep_ns = 0, std::int64_t turn_ns = 0) noexcept {
     const TimeParts& parts = ledger_.parts;
     const std::int64_t now_ns = ledger_.elapsed_ns();
     const std::int64_t span_ns = now_ns - std::exchange(read_at_ns_, now_ns);
@@ -82,12 +81,35 @@ class StepUsage {
     const std::int64_t others_ns = all_others_ns - std::exchange(others_ns_, all_others_ns);
     const std::int64_t steps_ns =
         span_ns - others_ns - (parts.meter - std::exchange(meter_ns_, parts.meter));
-    const bool is_mixed = others_ns + idle_ns > span_ns / 50;
+    const std::int64_t mixed_in_ns = others_ns + turn_ns;
     const GuestScope guest;
-    if (std::exchange(thread_, std::this_thread::get_id()) != std::this_thread::get_id())
+    if (std::exchange(thread_, std::this_thread::get_id()) != std::this_thread::get_id()) {
       cpu_wait_.forget_total();
-    cpu_.add(cpu_ns(CpuOf::process), span_ns, steps_ns, is_mixed);
-    cpu_wait_.add(read_cpu_wait(), span_ns, steps_ns, is_mixed);
+      known_wait_ns_.reset();
+    }
+    cpu_.add(cpu_ns(CpuOf::process), span_ns, steps_ns, mixed_in_ns + asleep_ns > span_ns / 50);
+    std::optional<std::int64_t> wait_ns = thread_cpu_wait_ns();
+    // A wait in this reading is in the next step's time, and so belongs to the next reading.
+    if (const std::int64_t held_up_ns = book_work(ledger_.set_aside()); held_up_ns > 0) {
+      wait_ns = *known_wait_ns_ - held_up_ns;
+    } else {
+      known_wait_ns_ = wait_ns;
+    }
+    cpu_wait_.add(wait_ns, steps_ns + mixed_in_ns, steps_ns, mixed_in_ns > span_ns / 50);
+  }
+
+  /// For the time since the last stamp, in which the meter was at work.
+  STEPMETER_RARE void book_own_work() noexcept {
+    const std::int64_t ns = ledger_.set_aside();
+    const std::int64_t own_ns = ns - book_work(ns);
+    if (own_ns >= long_ns) read(own_ns);  // It has slept, as in a write to a full pipe.
+  }
+
+  /// For the time since the last stamp, in which it waited for its turn of `stepmeter ab`.
+  STEPMETER_RARE void book_turn() noexcept {
+    const std::int64_t ns = ledger_.set_aside();
+    ledger_.parts.meter += ns;
+    read(0, ns);
   }
 
   /// For the interval that closes at the last stamp. A very short one gets no reading unless it
@@ -112,19 +134,20 @@ class StepUsage {
   Usage of_progress() noexcept { return report(false); }
 
  private:
-  /// A reading is where the kernel often sees that a thread's time is up. It never sleeps, so the
-  /// time for which it is held up is a wait for a CPU that is no step's. It is then made again.
-  STEPMETER_RARE std::optional<std::int64_t> read_cpu_wait() noexcept {
-    constexpr std::int64_t held_up_ns = 200'000;
-    for (int tries = 1;; ++tries) {
-      const std::optional<std::int64_t> total = thread_cpu_wait_ns();
-      const std::int64_t ns = ledger_.set_aside();
-      ledger_.parts.meter += ns;
-      if (ns < held_up_ns || tries == 4) return total;
-      cpu_wait_.leave_out(ns);
-      read_at_ns_ += ns;
-      meter_ns_ += ns;
+  /// The kernel often sees in one of the meter's calls that the thread's time is up. The wait for a
+  /// CPU that follows would have come without the meter too, so it stays in the steps. Returns it.
+  STEPMETER_RARE std::int64_t book_work(std::int64_t ns) noexcept {
+    constexpr std::int64_t longer_than_work_ns = 200'000;
+    std::int64_t held_up_ns = 0;
+    if (ns >= longer_than_work_ns && known_wait_ns_ && thread_ == std::this_thread::get_id()) {
+      const GuestScope guest;
+      const std::int64_t before_ns = *known_wait_ns_;
+      known_wait_ns_ = thread_cpu_wait_ns().value_or(before_ns);
+      held_up_ns = (std::min)(*known_wait_ns_ - before_ns, ns);
     }
+    ledger_.put_back(held_up_ns);
+    ledger_.parts.meter += ns - held_up_ns;
+    return held_up_ns;
   }
 
   STEPMETER_RARE Usage report(bool for_good) noexcept {
@@ -142,6 +165,7 @@ class StepUsage {
   StepShare cpu_;
   StepShare cpu_wait_;
   std::thread::id thread_;
+  std::optional<std::int64_t> known_wait_ns_;  ///< That thread's total, when last it was asked.
   std::int64_t read_at_ns_ = 0;
   std::int64_t others_ns_ = 0;  ///< At the last reading, as is the next.
   std::int64_t meter_ns_ = 0;

@@ -1,6 +1,7 @@
 // The only reader of the clock, which books every nanosecond exactly once.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "stepmeter/api/records.hpp"
@@ -38,18 +39,32 @@ class TimeLedger {
     return stamped_ns_ - before_ns;
   }
 
+  /// Makes so much of what was set aside work time again. It is the step's, but is not its read.
+  void put_back(std::int64_t ns) noexcept {
+    work_origin_ns_ -= ns;
+    read_since_ns_ += ns;
+  }
+
   /// Returns the work time from the last `claim` to `work_ns`, for the caller to book.
   [[nodiscard]] STEPMETER_HOT std::int64_t claim(std::int64_t work_ns) noexcept {
     const std::int64_t claimed = unclaimed(work_ns);
-    claimed_ns_ = work_ns;
+    claimed_ns_ = read_since_ns_ = work_ns;
     return claimed;
   }
 
   /// The same for only the next `ns` of it.
-  void claim_next(std::int64_t ns) noexcept { claimed_ns_ += ns; }
+  void claim_next(std::int64_t ns) noexcept {
+    claimed_ns_ += ns;
+    read_since_ns_ = (std::max)(read_since_ns_, claimed_ns_);
+  }
 
   [[nodiscard]] std::int64_t unclaimed(std::int64_t work_ns) const noexcept {
     return work_ns - claimed_ns_;
+  }
+
+  /// Of a step that begins at `work_ns`.
+  [[nodiscard]] STEPMETER_HOT std::int64_t read_ns(std::int64_t work_ns) const noexcept {
+    return work_ns - read_since_ns_;
   }
 
   /// Takes effect from the last stamp.
@@ -74,6 +89,7 @@ class TimeLedger {
   std::int64_t stamped_ns_ = 0;
   std::int64_t work_origin_ns_ = 0;
   std::int64_t claimed_ns_ = 0;
+  std::int64_t read_since_ns_ = 0;
   bool paused_ = false;
 };
 

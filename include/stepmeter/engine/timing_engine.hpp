@@ -208,9 +208,6 @@ class TimingEngine final : public Engine {
   }
 
  private:
-  /// Time that is not a step's is worth a reading of the CPU time from this length on.
-  static constexpr std::int64_t long_ns = 1'000'000;
-
   enum class State : std::uint8_t { between_steps, in_step, finished };
 
   struct OpenPause {
@@ -235,6 +232,7 @@ class TimingEngine final : public Engine {
     callbacks_.guarded(Callbacks::own_work,
                        [&] { schedule_.warn_of_missed(number_, *callbacks_.warnings); });
     ledger_.parts.meter += ledger_.set_aside();
+    ledger_.parts.outside += ledger_.claim(ledger_.work_ns());  // A last wait for a CPU.
     records_.close_run(status, status_given, ledger_, spans_);
     callbacks_.release(status, status_given);
   }
@@ -250,7 +248,7 @@ class TimingEngine final : public Engine {
     step_.samples = samples;
     step_.tick = tick;
     if (scopes_unwind_) step_.exceptions = std::uncaught_exceptions();
-    step_.reader_ns = ledger_.unclaimed(ledger_.stamp_running());
+    step_.reader_ns = ledger_.read_ns(ledger_.stamp_running());
     show(number_, scope_code(ScopeKind::step));
     if (STEPMETER_RARELY(ranges_.active())) ranges_.begin_step();
     return true;
@@ -354,7 +352,7 @@ class TimingEngine final : public Engine {
       if (number_ == stop_step_) {
         if (device_.wants_mark(number_) && state_ != State::finished) device_.mark();
         await_turn(!device_.is_in_use());
-        book_own_time();
+        usage_.book_own_work();
       }
       await_step();
     }
@@ -380,7 +378,7 @@ class TimingEngine final : public Engine {
     const Moment now = moment();
     records_.publish_progress(now, usage_.of_progress(), device_.is_in_use());
     note_record();
-    book_own_time();
+    usage_.book_own_work();
   }
 
   /// So that a reader of the log does not take the silence that follows for a hang.
@@ -388,20 +386,13 @@ class TimingEngine final : public Engine {
     callbacks_.guarded(Callbacks::own_work, [&]() STEPMETER_COLD {
       callbacks_.publish(PauseStart{name, current_step(), ledger_.elapsed_ns()});
     });
-    book_own_time();
+    usage_.book_own_work();
   }
 
   void note_record() noexcept {
     has_new_record_ = true;
     progress_due_ns_ = ledger_.stamped_ns();
     add_to(progress_due_ns_, progress_after_ns);
-  }
-
-  /// For the time since the last stamp. Where that is long, the meter was not at work but waited.
-  STEPMETER_RARE void book_own_time() noexcept {
-    const std::int64_t ns = ledger_.set_aside();
-    ledger_.parts.meter += ns;
-    if (ns >= long_ns) usage_.read(ns);
   }
 
   /// A reading takes some microseconds, which only a tiny pause between tiny steps would feel.
@@ -440,7 +431,7 @@ class TimingEngine final : public Engine {
     await_turn(true);
     records_.begin_interval(schedule_.stage(number_ + 1), device_.is_behind());
     if (profiles_next_step()) ranges_.open_window(number_ + 1);
-    book_own_time();
+    usage_.book_own_work();
     await_step();
   }
 
@@ -450,12 +441,14 @@ class TimingEngine final : public Engine {
     stop_step_ = closing_step_;
     if (state_ == State::finished || done()) return;
     if (may_end_turn && number_ >= callbacks_.turns.last_step()) {
-      book_own_time();
+      usage_.book_own_work();
       usage_.read();
       if (!device_.is_in_use()) lead_in_step_ = number_ + 1;
+      callbacks_.await_turn(number_);
+      usage_.book_turn();
     }
-    const std::int64_t turn_step = may_end_turn ? callbacks_.await_turn(number_) : INT64_MAX;
-    if (!device_.is_in_use()) stop_step_ = (std::min)(stop_step_, turn_step);
+    const std::int64_t turn_step = callbacks_.turns.last_step();
+    if (!device_.is_in_use() && turn_step > number_) stop_step_ = (std::min)(stop_step_, turn_step);
     if (device_.wants_mark(number_ + 1) || lead_in_step_ > number_) stop_step_ = number_ + 1;
   }
 
@@ -556,7 +549,7 @@ class TimingEngine final : public Engine {
   /// Returns the time that this leaves outside the steps.
   STEPMETER_RARE std::int64_t restart_reader() noexcept {
     const std::int64_t outside_ns = leave_loop();
-    if (outside_ns >= long_ns) usage_.read();
+    if (outside_ns >= StepUsage::long_ns) usage_.read();
     return outside_ns;
   }
 
