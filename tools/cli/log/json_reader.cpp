@@ -58,20 +58,14 @@ struct ValueReader {
            std::floor(number) == number && (count = static_cast<std::int64_t>(number), true);
   }
 
-  template <class Items>
-  bool take_items(Element json, Items& items) {
+  template <class Value>
+  bool take(Element json, std::vector<Value>& items) {
     simdjson::dom::array array;
     if (json.get(array) != simdjson::SUCCESS) return false;
     bool is_sound = true;
     for (const Element item : array) is_sound = is_sound && read(item, items.emplace_back());
     return is_sound;
   }
-
-  template <class Value>
-  bool take(Element json, std::vector<Value>& items) {
-    return take_items(json, items);
-  }
-  bool take(Element json, std::deque<SavedJob>& jobs) { return take_items(json, jobs); }
 
   template <class TakeMember>
   bool take_members(Element json, TakeMember take_member) {
@@ -154,6 +148,7 @@ template JsonResult read_json(std::string_view, PauseStart&);
 template JsonResult read_json(std::string_view, Run&);
 template JsonResult read_json(std::string_view, Interval&);
 template JsonResult read_json(std::string_view, Summary&);
-template JsonResult read_json(std::string_view, SavedSummary&);
+template JsonResult read_json(std::string_view, SavedFrame&);
+template JsonResult read_json(std::string_view, SavedJob&);
 
 }  // namespace stepmeter::cli

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "model/job.hpp"
 
@@ -21,8 +21,9 @@ struct SavedJob : Job {
   }
 };
 
-struct SavedSummary {
-  std::deque<SavedJob> runs;
+/// What is left of a saved summary when each run has been taken out, and `{}` put in its place.
+struct SavedFrame {
+  std::vector<Tags> runs;
   std::int64_t version = detail::log_version;
 
   template <class Self, class Field>
@@ -38,9 +39,9 @@ struct JsonResult {
   std::string cause;
 };
 
-/// Reads the object that `text` begins with, into a record of the log or a `SavedSummary`. Unknown
-/// keys are passed over, and absent ones keep their values. Nesting deeper than 64, or a value of
-/// the wrong kind, is refused.
+/// Reads the object that `text` begins with, into a record of the log or a part of a saved summary.
+/// Unknown keys are passed over, and absent ones keep their values. Nesting deeper than 64, or a
+/// value of the wrong kind, is refused.
 template <class Record>
 JsonResult read_json(std::string_view text, Record& record);
 

@@ -11,7 +11,6 @@ namespace stepmeter::cli {
 
 namespace {
 
-constexpr std::size_t largest_summary = 4 * LineReader::longest_line;
 /// How many lines come before the place where it stops being JSON.
 std::int64_t lines_before_error(const std::string& text) try {
   [[maybe_unused]] const nlohmann::json parsed = nlohmann::json::parse(text);
@@ -21,6 +20,16 @@ std::int64_t lines_before_error(const std::string& text) try {
   return std::count(before.begin(), before.end(), '\n');
 } catch (const nlohmann::json::exception&) {
   return 0;
+}
+
+/// `text` begins at that line of the file.
+template <class Part>
+Part read_part(const std::string& text, const std::string& file, std::int64_t line) {
+  Part part;
+  const JsonResult result = read_json(text, part);
+  if (result.kind == JsonResult::Kind::done) return part;
+  throw BadInput(fmt::format("{}:{}: {}. Save the output of 'stepmeter summary --json' again", file,
+                             line + lines_before_error(text), result.cause));
 }
 
 enum class Opening { no, perhaps, yes };
@@ -68,72 +77,103 @@ void upgrade(Job& job, Job* earlier) {
 }  // namespace
 
 bool SavedSummaries::take_likely(std::string_view line) {
-  if (begun_) {
-    if (text_.size() <= largest_summary) text_.append(line) += '\n';
-    if (text_.size() > largest_summary && is_ours())
-      throw BadInput(lines_.name() + ": a saved summary may be at most 64 MiB");
-    follow_braces(line, depth_);
+  if (place_ != Place::before_runs) {
+    take_text(line);
   } else {
-    if (!text_.empty() && opening_of(text_ + std::string(line.substr(0, 200))) == Opening::no)
-      text_.clear();
-    if (text_.empty()) {
+    if (!frame_.empty() && opening_of(frame_ + std::string(line.substr(0, 200))) == Opening::no)
+      frame_.clear();
+    if (frame_.empty()) {
       if (opening_of(line) == Opening::no) return false;
-      first_line_ = lines_.line();
+      frame_line_ = lines_.line();
     }
-    text_.append(line) += '\n';
-    if (opening_of(text_) != Opening::yes) return false;
-    begun_ = true;
-    follow_braces(text_, depth_);
+    if (opening_of(frame_.append(line)) != Opening::yes) return frame_ += '\n', false;
+    place_ = Place::between_runs;
+    writer_ = among_others_ ? Writer::unknown : Writer::stepmeter;
+    const std::string rest = frame_.substr(frame_.find('[') + 1);
+    frame_.resize(frame_.size() - rest.size());
+    take_text(rest);
   }
-  if (depth_ <= 0) parse();
+  take_text("\n");
   return true;
 }
 
-bool SavedSummaries::is_ours() const {
-  const std::string_view start = std::string_view(text_).substr(0, std::size_t{1} << 16U);
-  return !among_others_ || contains(start, "\"ranks_per_replica\"") ||
-         contains(start, "\"tail_metrics\"");
+void SavedSummaries::take_text(std::string_view text) {
+  while (!text.empty() && place_ != Place::before_runs) text.remove_prefix(take_part(text));
 }
 
-void SavedSummaries::parse() {
-  const bool ours = is_ours();
-  const std::string text = std::exchange(text_, {});
-  begun_ = false;
-  depth_ = 0;
-  if (!ours) return;
-  found_any_ = true;
-  SavedSummary saved;
-  const JsonResult result = read_json(text, saved);
-  if (result.kind != JsonResult::Kind::done) {
-    throw BadInput(fmt::format("{}:{}: {}. Save the output of 'stepmeter summary --json' again",
-                               lines_.name(), first_line_ + lines_before_error(text),
-                               result.cause));
+std::size_t SavedSummaries::take_part(std::string_view text) {
+  if (place_ == Place::between_runs) {
+    const std::size_t size = std::min(text.find_first_not_of(", \t\n"), text.size());
+    keep(frame_, text.substr(0, size));
+    if (size == text.size()) return size;
+    place_ = text[size] == '{' ? Place::in_run : Place::after_runs;
+    depth_ = place_ == Place::in_run ? 0 : 1;
+    run_line_ = lines_.line();
+    return size;
   }
-  if (saved.version != detail::log_version) {
-    throw BadInput(fmt::format("{}: its format version is {}. Use a newer stepmeter", lines_.name(),
-                               saved.version));
-  }
-  for (Job& job : saved.runs) {
-    if (job.summary.time_ns.meter == SavedJob::not_told) {
-      job.summary.time_ns.meter = 0;
-      job.recovered = job.summary.status == Status::incomplete && !job.records;
+  const std::size_t size = follow_braces(text, depth_);
+  keep(place_ == Place::in_run ? run_ : frame_, text.substr(0, size));
+  if (depth_ <= 0) place_ == Place::in_run ? end_run() : end_summary();
+  return size;
+}
+
+/// The first run tells whose file it is. Another tool's is followed to its end, and not kept.
+void SavedSummaries::keep(std::string& kept, std::string_view text) {
+  constexpr std::size_t most_of_unknown_writer = std::size_t{64} << 20U;
+  if (writer_ == Writer::unknown) {
+    if (contains(text, "\"ranks_per_replica\"") || contains(text, "\"tail_metrics\"")) {
+      writer_ = Writer::stepmeter;
+    } else if (kept.size() > most_of_unknown_writer) {
+      writer_ = Writer::other_tool;
     }
-    if (!is_sound(job.summary)) throw BadInput(lines_.name() + ": a count or a time is negative");
-    job.saved = true;
-    job.source = lines_.name();
-    job.start_seconds = seconds_of(job.run.started);
-    job.nameless = job.run.name == unknown_name && job.run.started.empty();
-    if (job.records) note_what_text_lacks(job);
-    if (!job.by_rank.empty()) job.run.rank = job.by_rank[0].rank;
-    std::sort(job.summary.not_finite.begin(), job.summary.not_finite.end());
-    if (job.tail_basis == TailBasis::rank_0 && job.members.empty())
-      upgrade(job, jobs_.empty() ? nullptr : &jobs_.back());
-    jobs_.push_back(std::move(job));
   }
+  if (writer_ != Writer::other_tool) kept += text;
+}
+
+void SavedSummaries::end_run() {
+  place_ = Place::between_runs;
+  if (writer_ == Writer::stepmeter) {
+    add_job(read_part<SavedJob>(run_, lines_.name(), run_line_));
+    frame_.append("{}").append(static_cast<std::size_t>(lines_.line() - run_line_), '\n');
+  } else {
+    writer_ = Writer::other_tool;
+  }
+  run_.clear();
+}
+
+void SavedSummaries::end_summary() {
+  place_ = Place::before_runs;
+  const std::string frame = std::exchange(frame_, {});
+  if (writer_ != Writer::stepmeter) return;
+  found_any_ = true;
+  const std::int64_t version = read_part<SavedFrame>(frame, lines_.name(), frame_line_).version;
+  if (version != detail::log_version) {
+    throw BadInput(
+        fmt::format("{}: its format version is {}. Use a newer stepmeter", lines_.name(), version));
+  }
+}
+
+void SavedSummaries::add_job(Job job) {
+  if (job.summary.time_ns.meter == SavedJob::not_told) {
+    job.summary.time_ns.meter = 0;
+    job.recovered = job.summary.status == Status::incomplete && !job.records;
+  }
+  if (!is_sound(job.summary)) throw BadInput(lines_.name() + ": a count or a time is negative");
+  job.saved = true;
+  job.source = lines_.name();
+  job.start_seconds = seconds_of(job.run.started);
+  job.nameless = job.run.name == unknown_name && job.run.started.empty();
+  if (job.records) note_what_text_lacks(job);
+  if (!job.by_rank.empty()) job.run.rank = job.by_rank[0].rank;
+  std::sort(job.summary.not_finite.begin(), job.summary.not_finite.end());
+  if (job.tail_basis == TailBasis::rank_0 && job.members.empty())
+    upgrade(job, jobs_.empty() ? nullptr : &jobs_.back());
+  jobs_.push_back(std::move(job));
 }
 
 Jobs SavedSummaries::finish() {
-  if (begun_) parse();
+  if (place_ == Place::in_run) end_run();
+  if (place_ != Place::before_runs) end_summary();
   return std::move(jobs_);
 }
 
