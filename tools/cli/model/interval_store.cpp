@@ -1,17 +1,13 @@
 #include "model/interval_store.hpp"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cstring>
-#include <filesystem>
 #include <type_traits>
 
 #include "outcome.hpp"
 #include "stepmeter/log/log_keys.hpp"
-#include "stepmeter/system/file.hpp"
 
 namespace stepmeter::cli {
 namespace {
@@ -82,24 +78,7 @@ struct Unpacker {
 // A place is an offset and a size.
 constexpr unsigned size_bits = 26;
 
-[[noreturn]] void refuse_temporary_file(int error) {
-  throw BadInput(
-      fmt::format("cannot keep intervals in a temporary file: {}. Set TMPDIR to a "
-                  "folder with room for half of the logs' size",
-                  std::strerror(error)));
-}
-
 }  // namespace
-
-std::pair<int, std::string> make_temporary_file() {
-  std::error_code no_folder;
-  std::string path = std::filesystem::absolute(std::filesystem::temp_directory_path(no_folder) /
-                                               "stepmeter-XXXXXX");
-  if (no_folder) refuse_temporary_file(no_folder.value());
-  const int descriptor = ::mkostemp(path.data(), O_CLOEXEC);
-  if (descriptor < 0) refuse_temporary_file(errno);
-  return {descriptor, path};
-}
 
 std::uint64_t IntervalStore::put(const Interval& interval) {
   constexpr std::size_t most_in_memory = 4 << 20;
@@ -112,19 +91,9 @@ std::uint64_t IntervalStore::put(const Interval& interval) {
 }
 
 void IntervalStore::write_out() {
-  if (!file_) {
-    const auto [descriptor, path] = make_temporary_file();
-    ::unlink(path.c_str());
-    file_.reset(::fdopen(descriptor, "w+b"));
-  }
-  const std::error_code error = detail::without_signals([&] {
-    std::FILE* file = file_.get();
-    const bool is_written = ::fseeko(file, static_cast<off_t>(written_), SEEK_SET) == 0 &&
-                            std::fwrite(newest_.data(), newest_.size(), 1, file) == 1 &&
-                            std::fflush(file) == 0;
-    return is_written ? std::error_code() : detail::last_error();
-  });
-  if (error) refuse_temporary_file(error.value());
+  if (!file_) file_.emplace();
+  if (const std::error_code error = write_at(file_->descriptor(), written_, newest_))
+    throw BadInput(temporary_folder_problem(error) + ". Intervals take half of the logs' size");
   written_ += newest_.size();
   newest_.clear();
 }
@@ -134,9 +103,9 @@ Interval IntervalStore::get(std::uint64_t place) const {
   std::string bytes;
   if (offset < written_) {
     bytes.resize(place - (offset << size_bits));
-    if (::pread(fileno(file_.get()), bytes.data(), bytes.size(), static_cast<off_t>(offset)) !=
+    if (::pread(file_->descriptor(), bytes.data(), bytes.size(), static_cast<off_t>(offset)) !=
         static_cast<ssize_t>(bytes.size()))
-      refuse_temporary_file(errno);
+      throw BadInput("cannot read intervals back from " + temporary_folder());
   }
   Interval interval;
   Unpacker{offset < written_ ? bytes.data() : &newest_[offset - written_]}("", interval);

@@ -2,20 +2,17 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdio>
 #include <deque>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "model/temporary_file.hpp"
 #include "stepmeter/api/records.hpp"
 
 namespace stepmeter::cli {
-
-/// A new file in TMPDIR that only this user can open: its descriptor and its path. Throws if it
-/// cannot be made.
-std::pair<int, std::string> make_temporary_file();
 
 /// Owns packed intervals: the newest in memory, and the others in a temporary file.
 class IntervalStore {
@@ -29,7 +26,7 @@ class IntervalStore {
  private:
   void write_out();
 
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, std::fclose};
+  std::optional<ScratchFile> file_;
   std::uint64_t written_ = 0;
   std::string newest_;
 };

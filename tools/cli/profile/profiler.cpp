@@ -7,7 +7,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "model/interval_store.hpp"
+#include "model/temporary_file.hpp"
 #include "profile/launcher_line.hpp"
 #include "stepmeter/system/settings.hpp"
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "model/temporary_file.hpp"
+
 namespace stepmeter::cli {
 
 Dashboards::Dashboards(const std::string& tensorboard, const std::string& prometheus,
@@ -59,8 +61,8 @@ void Dashboards::update(const Look& look, bool is_last) {
       if (meter->lost_records)
         say_once(fmt::format(
             "some records of '{}' could not be written, and its figures lack them. Make room in "
-            "TMPDIR, or beside its log; they go on once there is",
-            meter->run.name));
+            "TMPDIR ({}), or beside its log; they go on once there is",
+            meter->run.name, temporary_folder()));
     }
   }
   if (tensorboard_) attempt([&] { update_tensorboard(look, is_last); });
