@@ -7,8 +7,8 @@
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 
+#include "log/whole_file.hpp"
 #include "output/json.hpp"
-#include "stepmeter/system/file.hpp"
 
 namespace stepmeter::cli {
 namespace {
@@ -176,12 +176,10 @@ void EventFile::flush() {
         std::mismatch(old.begin(), old.end(), unwritten_.begin()).first - old.begin());
   }
   if (alike < unwritten_.size()) {
-    detail::File file;
-    error = file.open(path_);
-    if (!error) error = file.cut_to(written_ + alike);
-    if (!error) error = file.write(std::string_view(unwritten_).substr(alike));
-    if (error)
-      throw BadInput(fmt::format("cannot write '{}': {}", path_.string(), error.message()));
+    std::filesystem::create_directories(path_.parent_path(), error);
+    if (!error)
+      error = overwrite_from(path_, written_ + alike, std::string_view(unwritten_).substr(alike));
+    check_written(error, path_);
   }
   written_ += unwritten_.size();
   unwritten_.clear();
@@ -230,12 +228,6 @@ Tags read_tags(const std::filesystem::path& path) try {
   return Json::parse(session.get_string()).get<Tags>();
 } catch (const std::exception&) {
   return {};
-}
-
-std::string fingerprint_of(std::string_view text) {
-  boost::crc_optimal<64, 0x42f0e1eba9ea3693, ~std::uint64_t{0}, ~std::uint64_t{0}, true, true> crc;
-  crc.process_bytes(text.data(), text.size());
-  return fmt::format("{:016x}", crc.checksum());
 }
 
 }  // namespace stepmeter::cli

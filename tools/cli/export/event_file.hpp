@@ -59,7 +59,4 @@ EventsSeen scan_events(const std::filesystem::path& path, std::int64_t step,
 /// Those that a file of ours was made with; none if its start is torn.
 Tags read_tags(const std::filesystem::path& path);
 
-/// The same text always gives the same 16 hexadecimal digits.
-std::string fingerprint_of(std::string_view text);
-
 }  // namespace stepmeter::cli

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "model/fingerprint.hpp"
 #include "model/resuming.hpp"
 
 namespace stepmeter::cli {

@@ -4,9 +4,9 @@
 #include <cstring>
 
 #include "log/summary_writer.hpp"
+#include "log/whole_file.hpp"
 #include "stepmeter/api/manual_clock.hpp"
 #include "stepmeter/system/environment.hpp"
-#include "stepmeter/system/file.hpp"
 #include "stepmeter/system/process.hpp"
 
 namespace stepmeter::cli {
@@ -100,12 +100,11 @@ Job job_of_trial(const Job* logged, const std::string& failure, const fs::path& 
   return job;
 }
 
-void record_trial(const Jobs& result, const fs::path& folder) {
-  const std::string path = (folder / "trial.json").string();
-  detail::File file;
-  std::error_code error = file.open(path);
-  if (!error) error = file.write(summary_json(result));
-  if (error) say(fmt::format("cannot write '{}': {}", path, error.message()));
+void record_trial(const Jobs& result, const fs::path& folder) try {
+  replace_file(folder / "trial.json",
+               [&](const WritePiece& write) { write(summary_json(result)); });
+} catch (const BadInput& error) {
+  say(error.what());
 }
 
 }  // namespace stepmeter::cli
