@@ -8,6 +8,7 @@
 #include "log/folder.hpp"
 #include "log/log_file.hpp"
 #include "model/jobs.hpp"
+#include "model/shown_setting.hpp"
 #include "statistics/within_run.hpp"
 
 namespace stepmeter::cli {
@@ -150,6 +151,7 @@ Jobs read_jobs(const Strings& paths, const TextOptions& options, Needs needs) {
   InputReader reader(options, needs);
   for (const std::string& path : paths) reader.read_path(path);
   Jobs jobs = std::move(reader).finish();
+  mask_stored_secrets(jobs);
   for (Job& job : jobs) add_rate_margins(job);
   drop_unneeded(jobs, needs);
   return jobs;

@@ -13,6 +13,7 @@
 #include <new>
 #include <thread>
 
+#include "model/secrets.hpp"
 #include "process/process_tree.hpp"
 #include "stepmeter/system/environment.hpp"
 
@@ -50,7 +51,7 @@ std::vector<char*> pointers_to(Strings& strings) {
 }
 
 [[noreturn]] void refuse_to_run(const std::string& program, int error) {
-  throw BadInput(fmt::format("cannot run '{}': {}", program, std::strerror(error)));
+  throw BadInput(fmt::format("cannot run '{}': {}", masked_word(program), std::strerror(error)));
 }
 
 /// Returns an errno value, or 0. With an `output`, the child leads a process group of its own.
@@ -140,7 +141,7 @@ KeeperReport keep_trial(const Invocation& invocation, const std::string& output,
 }  // namespace
 
 // A shell takes a first word with `=` for a variable unless it is quoted, and `env` even then.
-std::string Invocation::shell_line() const {
+std::string Invocation::line_with_secrets() const {
   Strings unset;
   Strings line;
   for (const auto& [name, value] : variables) {
@@ -153,6 +154,13 @@ std::string Invocation::shell_line() const {
   if (unset.empty()) return text;
   return looks_assigned ? fmt::format("(unset {}; {})", joined(unset, " "), text)
                         : fmt::format("env -u {} {}", joined(unset, " -u "), text);
+}
+
+std::string Invocation::shell_line() const { return mask_line(line_with_secrets()).text; }
+
+void say_if_masked(const std::string& line) {
+  if (contains(line, secret_mask))
+    say(fmt::format("{} stands for a secret. Put it back before you run the command", secret_mask));
 }
 
 Ending ending_of(int status) {

@@ -15,9 +15,14 @@ struct Invocation {
   Strings words;
   std::map<std::string, std::optional<std::string>> variables;  ///< Empty unsets one.
 
-  /// As it would be typed into a POSIX shell.
+  /// As it would be typed into a POSIX shell, with its secrets masked.
   [[nodiscard]] std::string shell_line() const;
+  /// Never to be shown or stored.
+  [[nodiscard]] std::string line_with_secrets() const;
 };
+
+/// For a line that is shown to be pasted.
+void say_if_masked(const std::string& line);
 
 struct Ending {
   int code = 0;  ///< As a shell gives it: 128 plus the signal, if one ended the program.

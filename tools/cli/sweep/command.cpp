@@ -41,7 +41,7 @@ std::string sweep_json(const std::vector<Candidate>& ranked, const std::vector<S
                        const TrialOptions& options) {
   const auto map_of = [&](const Candidate& candidate) {
     Json map = Json::object();
-    for (const auto& [name, value] : grid[candidate.index].values) map[name] = value;
+    for (const auto& [name, value] : grid[candidate.index].shown.values) map[name] = value;
     return map;
   };
   Json json{{"best", nullptr},          {"tied", Json::array()},
@@ -50,7 +50,7 @@ std::string sweep_json(const std::vector<Candidate>& ranked, const std::vector<S
             {"settings", Json::array()}};
   if (ranked[0].mean) {
     json["best"] = map_of(ranked[0]);
-    json["command"] = grid[ranked[0].index].invocation.shell_line();
+    json["command"] = grid[ranked[0].index].shown.command;
   }
   for (const Candidate& each : ranked) {
     if (each.tied) json["tied"].push_back(map_of(each));
@@ -87,10 +87,10 @@ int run_sweep(SweepOptions options) {
     print(sweep_json(ranked, grid, trials));
   } else {
     std::string text = terminal_text({section_of(ranked, trials.metric, host_note)});
-    if (ranked[0].mean)
-      text += "\nTo run the best:\n" + grid[ranked[0].index].invocation.shell_line() + '\n';
+    if (ranked[0].mean) text += "\nTo run the best:\n" + grid[ranked[0].index].shown.command + '\n';
     print(text);
   }
+  if (ranked[0].mean) say_if_masked(grid[ranked[0].index].shown.command);
   if (interrupt() != 0) return 128 + interrupt();
   return ranked[0].mean ? exit_fine : exit_unusable;
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <set>
 
+#include "model/secrets.hpp"
 #include "stepmeter/system/system_probe.hpp"
 
 namespace stepmeter::cli {
@@ -51,8 +52,8 @@ Axis parse_axis(const std::string& text, bool is_variable) {
       std::string("abcdefghijklmnopqrstuvwxyz0123456789_") + (is_variable ? "" : "-.");
   if (equals == std::string::npos || name.empty() ||
       lower(name).find_first_not_of(allowed) != std::string::npos) {
-    throw BadInput(
-        fmt::format("{}: '{}' is not like NAME=a,b", is_variable ? "--env" : "--param", text));
+    throw BadInput(fmt::format("{}: '{}' is not like NAME=a,b", is_variable ? "--env" : "--param",
+                               masked_word(text)));
   }
   Axis axis{name, {""}, is_variable};
   for (std::size_t at = equals + 1; at < text.size(); ++at) {
@@ -63,7 +64,7 @@ Axis parse_axis(const std::string& text, bool is_variable) {
     }
   }
   if (std::set(axis.values.begin(), axis.values.end()).size() < axis.values.size()) {
-    throw BadInput(fmt::format("'{}' lists a value twice; --repeat sets the number of runs", text));
+    throw BadInput(fmt::format("'{}' lists a value twice; --repeat sets the number of runs", name));
   }
   return axis;
 }
@@ -79,20 +80,14 @@ Axis thread_axis() {
   return axis;
 }
 
-std::string Setting::label() const {
-  Strings parts;
-  for (const auto& [name, value] : values) parts.push_back(fmt::format("{}={}", name, value));
-  return joined(parts, " ");
-}
-
 std::vector<Setting> make_grid(const std::vector<Axis>& axes, const Invocation& base) {
   check_axes(axes, base.words);
-  std::vector<Setting> grid{{{}, base}};
+  std::vector<Setting> grid{{base, {}}};
   for (const Axis& axis : axes) {
     for (const Setting& partial : std::exchange(grid, {})) {
       for (const std::string& value : axis.values) {
         Setting& setting = grid.emplace_back(partial);
-        setting.values.emplace_back(axis.name, value);
+        setting.shown.values.emplace_back(axis.name, value);
         if (axis.is_variable)
           setting.invocation.variables[axis.name] =
               value.empty() ? std::nullopt : std::optional(value);
@@ -102,9 +97,10 @@ std::vector<Setting> make_grid(const std::vector<Axis>& axes, const Invocation& 
   for (Setting& setting : grid) {
     ByName<std::string> parameters;
     for (std::size_t at = 0; at < axes.size(); ++at) {
-      if (!axes[at].is_variable) parameters.insert(setting.values[at]);
+      if (!axes[at].is_variable) parameters.insert(setting.shown.values[at]);
     }
     for (std::string& word : setting.invocation.words) word = filled(word, parameters);
+    setting.shown = shown_setting(setting.shown.values, setting.invocation.line_with_secrets());
   }
   return grid;
 }

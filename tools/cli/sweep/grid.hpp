@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "model/shown_setting.hpp"
 #include "process/child.hpp"
 
 namespace stepmeter::cli {
@@ -21,10 +22,8 @@ Axis parse_axis(const std::string& text, bool is_variable);
 Axis thread_axis();
 
 struct Setting {
-  std::vector<std::pair<std::string, std::string>> values;
   Invocation invocation;
-
-  [[nodiscard]] std::string label() const;
+  ShownSetting shown;
 };
 
 /// Every combination, with `{name}` replaced in the words of `base`.

@@ -1,7 +1,5 @@
 #include "sweep/trials.hpp"
 
-#include <algorithm>
-#include <cctype>
 #include <filesystem>
 
 #include "process/trial_folders.hpp"
@@ -13,22 +11,6 @@ namespace stepmeter::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string folder_name(const Setting& setting, std::size_t index) {
-  std::string name = fmt::format("{}-{}", index + 1, setting.label().substr(0, 80));
-  const auto unsafe = [](unsigned char each) {
-    return std::isalnum(each) == 0 && each != '=' && each != '-' && each != '.';
-  };
-  std::replace_if(name.begin(), name.end(), unsafe, '_');
-  return name;
-}
-
-/// A comma would end the tag.
-std::string tag_of(const Setting& setting) {
-  std::string label = setting.label();
-  std::replace(label.begin(), label.end(), ',', ';');
-  return std::string(trim(label));
-}
 
 /// Empty if the run has a result.
 std::string failure_of(const Job* job, const Ending& ending, const TrialOptions& options) {
@@ -56,7 +38,7 @@ Jobs run_trial(const Setting& setting, Trial trial, const fs::path& folder,
   try {
     const Ending ending =
         run_detached(metered(setting.invocation, folder,
-                             fmt::format("{}={}", sweep_tag, tag_of(setting)), options.steps),
+                             fmt::format("{}={}", sweep_tag, setting.shown.tag()), options.steps),
                      output, options.timeout_seconds);
     if (interrupt() != 0) return {};
     logged = read_jobs({folder.string()}, options.text);
@@ -73,7 +55,7 @@ Jobs run_trial(const Setting& setting, Trial trial, const fs::path& folder,
     trial.failure = error.what();
   }
   Job job = job_of_trial(counting, trial.failure, folder);
-  job.run.tags[sweep_tag] = tag_of(setting);
+  job.run.tags[sweep_tag] = setting.shown.tag();
   job.trial = std::move(trial);
   return {std::move(job)};
 }
@@ -91,7 +73,7 @@ std::vector<Candidate> run_trials(const std::vector<Setting>& grid, const TrialO
   std::vector<Candidate> candidates(grid.size());
   for (std::size_t index = 0; index < grid.size(); ++index) {
     candidates[index].index = index;
-    candidates[index].label = grid[index].label();
+    candidates[index].label = grid[index].shown.label();
   }
   const std::int64_t start_ns = detail::steady_ns();
   const std::string sweep_id = detail::rfc3339(std::chrono::system_clock::now());
@@ -101,15 +83,16 @@ std::vector<Candidate> run_trials(const std::vector<Setting>& grid, const TrialO
     for (Candidate& candidate : candidates) {
       if (!candidate.failure.empty()) continue;
       const Setting& setting = grid[candidate.index];
-      const fs::path folder =
-          new_run_folder(fs::path(options.out) / folder_name(setting, candidate.index), "run");
+      const std::string name =
+          fmt::format("{}-{}", candidate.index + 1, setting.shown.in_folder_name());
+      const fs::path folder = new_run_folder(fs::path(options.out) / name, "run");
       const Trial trial{sweep_id,
                         static_cast<std::int64_t>(candidate.index),
                         candidate.label,
                         options.metric.text(),
                         "",
                         round + 1,
-                        setting.invocation.shell_line()};
+                        setting.shown.command};
       Jobs result = run_trial(setting, trial, folder, options);
       if (result.empty()) return candidates;
       record_trial(result, folder);
