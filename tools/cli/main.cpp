@@ -5,6 +5,9 @@
 #include <numeric>
 
 #include "flags.hpp"
+#include "model/secrets.hpp"
+#include "process/child.hpp"
+#include "process/given_files.hpp"
 
 namespace cli = stepmeter::cli;
 
@@ -44,7 +47,7 @@ void check_command(const std::string& word, const std::map<std::string, cli::Act
   for (const auto& action : actions) names.push_back(action.first);
   std::string advice = guess_at(word, names);
   if (advice.empty()) advice = fmt::format("The commands are {}. See --help", cli::joined(names));
-  throw cli::BadInput(fmt::format("there is no command '{}'. {}", word, advice));
+  throw cli::BadInput(fmt::format("there is no command '{}'. {}", cli::masked_word(word), advice));
 }
 
 /// For words that no flag takes.
@@ -58,14 +61,21 @@ void check_command(const std::string& word, const std::map<std::string, cli::Act
   std::string advice = guess_at(extras.at(0).substr(0, extras[0].find('=')), flags);
   if (advice.empty())
     advice = lacks_program ? "Give the program after --, as in: -- ./train" : "See --help";
-  throw cli::BadInput(fmt::format("not expected: {}. {}", cli::joined(extras, " "), advice));
+  throw cli::BadInput(
+      fmt::format("not expected: {}. {}", cli::Invocation{extras, {}}.shell_line(), advice));
 }
 
 /// A CI server would take yesterday's file for the result of a command that fails or is killed.
-void remove_old_verdict(const CLI::App& app) {
+void remove_old_verdict(const CLI::App& app, cli::Strings words) {
+  for (const std::string& word : app.remaining(true)) words.push_back(word);
   for (const CLI::App* command : app.get_subcommands()) {
     const CLI::Option* junit = command->get_option_no_throw("--junit");
-    if (junit != nullptr && !junit->empty()) cli::remove_junit_result(junit->results().back());
+    if (junit == nullptr || junit->empty()) continue;
+    for (const CLI::Option* option : command->get_options()) {
+      if (option->get_positional())
+        words.insert(words.end(), option->results().begin(), option->results().end());
+    }
+    cli::remove_junit_result(junit->results().back(), cli::files_given_to(words));
   }
 }
 
@@ -108,14 +118,15 @@ int main(int argc, char** argv) try {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ExtrasError&) {
-    remove_old_verdict(app);
+    remove_old_verdict(app, program);
     refuse_extras(app, runs_program && dashes == end && !app.got_subcommand("watch"));
   } catch (const std::exception& error) {
-    remove_old_verdict(app);
+    remove_old_verdict(app, program);
     const bool is_ours = dynamic_cast<const CLI::ParseError*>(&error) == nullptr;
-    throw cli::BadInput(std::string(error.what()) + (is_ours ? "" : ". See --help"));
+    throw cli::BadInput(is_ours ? error.what()
+                                : cli::mask_line(error.what()).text + ". See --help");
   }
-  remove_old_verdict(app);
+  remove_old_verdict(app, program);
   if (runs_program && program.empty() && (dashes != end || !app.got_subcommand("watch")))
     throw cli::BadInput("give the program after --, as in: -- ./train");
   if (!app.get_subcommands().empty())

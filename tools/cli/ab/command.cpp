@@ -7,6 +7,7 @@
 #include "ab/pairs.hpp"
 #include "compare/comparison_view.hpp"
 #include "compare/verdict.hpp"
+#include "process/given_files.hpp"
 
 namespace stepmeter::cli {
 namespace {
@@ -47,7 +48,7 @@ int run_ab(AbOptions options, const VerdictOptions& verdict, const Strings& word
   options.run.programs = {Strings(words.begin(), versus), Strings(versus + 1, words.end())};
   check_gate(options.gate);
   if (options.gate.last > 0) throw BadInput("--last chooses among logs. For ab, give --pairs");
-  const Output junit(verdict.junit, {}, options.run.text);
+  const Output junit(verdict.junit, files_given_to(words), options.run.text);
   std::string& out = options.run.out;
   if (out.empty()) out = fmt::format("ab-{}-{}", std::time(nullptr), ::getpid());
   say("the logs go to " + out);

@@ -42,7 +42,7 @@ int export_intervals(const ExportOptions& options) {
     return exit_unusable;
   }
   if (is_csv) {
-    output.write_pieces([&](const Output::Writer& write) { write_intervals_csv(jobs, write); });
+    output.write_pieces([&](const WritePiece& write) { write_intervals_csv(jobs, write); });
     return exit_fine;
   }
   TensorBoardFolder folder(options.output);

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 
@@ -45,66 +46,70 @@ bool is_input(const std::string& path, const std::string& input) {
   return log_in_folder || fs::equivalent(path, input, absent);
 }
 
-void check_replaceable(const std::string& path, const Strings& inputs, const TextOptions& options) {
-  std::error_code absent;
-  // The folders of `new/../run.jsonl` are made before it is written.
-  const std::string file = fs::weakly_canonical(path, absent).string();
-  if (!fs::is_regular_file(file, absent)) return;
-  const auto refuse = [&](const char* what) {
-    throw BadInput(fmt::format("'{}' {}, and would be overwritten. Name another file", path, what));
-  };
-  for (const std::string& input : inputs) {
-    if (!input.empty() && is_input(file, input)) refuse("is an input");
-  }
-  if (!is_earlier_result(file) && (is_named_as_text_log(file) || holds_log(file, options)))
-    refuse("holds a log or a saved summary");
+bool is_among(const std::string& file, const Strings& inputs) {
+  return std::any_of(inputs.begin(), inputs.end(), [&](const std::string& input) {
+    return !input.empty() && is_input(file, input);
+  });
 }
 
-void check_written(std::error_code error, const std::string& path) {
-  if (error) throw BadInput(fmt::format("cannot write '{}': {}", path, error.message()));
+[[noreturn]] void refuse_to_replace(const std::string& path, const char* what) {
+  throw BadInput(fmt::format("'{}' {}, and would be overwritten. Name another file", path, what));
 }
 
 }  // namespace
 
+bool is_executable(const std::string& path) {
+  std::string start(4, '\0');
+  std::ifstream(path).read(start.data(), static_cast<std::streamsize>(start.size()));
+  return ::access(path.c_str(), X_OK) == 0 && (starts_with(start, "#!") || start == "\177ELF");
+}
+
+void check_not_given(const std::string& path, const Strings& inputs) {
+  if (path.empty() || path == "-") return;
+  std::error_code absent;
+  const std::string file = file_behind(path).value_or(path);
+  // A log that `watch` is to follow may not be there yet.
+  const auto will_be_file = [&](const std::string& input) { return file_behind(input) == file; };
+  const bool exists = fs::is_regular_file(file, absent);
+  if (exists ? is_among(file, inputs) : std::any_of(inputs.begin(), inputs.end(), will_be_file))
+    refuse_to_replace(path, "is an input");
+  if (exists && is_executable(file)) refuse_to_replace(path, "is a program");
+}
+
 Output::Output(std::string path, const Strings& inputs, const TextOptions& options)
     : path_(std::move(path)) {
-  if (path_ != "-") check_replaceable(path_, inputs, options);
+  check_not_given(path_, inputs);
+  std::error_code absent;
+  const std::string file = file_behind(path_).value_or(path_);
+  if (path_ != "-" && fs::is_regular_file(file, absent) && !is_earlier_result(file) &&
+      (is_named_as_text_log(file) || holds_log(file, options)))
+    refuse_to_replace(path_, "holds a log or a saved summary");
 }
 
 void Output::write(const std::string& text) const {
-  write_pieces([&](const Writer& write_piece) { write_piece(text); });
+  write_pieces([&](const WritePiece& write_piece) { write_piece(text); });
 }
 
-void Output::write_pieces(const std::function<void(const Writer&)>& produce) const {
+void Output::write_pieces(const Pieces& produce) const {
   if (path_ == "-") return produce(print);
-  std::optional<detail::File> file;
-  produce([&](const std::string& text) {
-    if (!file) check_written(file.emplace().open(path_, true), path_);
-    check_written(file->write(text), path_);
-  });
+  replace_file(path_, produce);
 }
 
 void Output::replace(const std::string& text) const {
-  std::error_code error;
-  const fs::path target = fs::weakly_canonical(path_, error);
-  if (fs::is_other(target, error))
+  std::error_code absent;
+  if (!file_behind(path_) && fs::exists(path_, absent))
     throw BadInput(fmt::format("cannot replace '{}', which is no regular file", path_));
-  const std::string temporary = fmt::format("{}.{}.tmp", target.string(), ::getpid());
-  detail::File file;
-  error = file.open(temporary, true);
-  if (!error) error = file.write(text);
-  if (!error) fs::rename(temporary, target, error);
-  if (error) ::unlink(temporary.c_str());
-  check_written(error, path_);
+  write(text);
 }
 
-void remove_junit_result(const std::string& path) {
+void remove_junit_result(const std::string& path, const Strings& inputs) {
   std::error_code absent;
-  if (!fs::is_regular_file(path, absent)) return;
+  const std::optional<fs::path> file = file_behind(path);
+  if (!file || is_among(*file, inputs)) return;
   std::string start(128, '\0');
-  std::ifstream(path).read(start.data(), static_cast<std::streamsize>(start.size()));
-  if (starts_with(start, "<?xml") && contains(start, "<testsuite name=\"stepmeter\""))
-    fs::remove(path, absent);
+  std::ifstream(*file).read(start.data(), static_cast<std::streamsize>(start.size()));
+  if (!starts_with(start, "<?xml") || !contains(start, "<testsuite name=\"stepmeter\"")) return;
+  fs::remove(*file, absent);
 }
 
 void print(const std::string& text) {

@@ -3,6 +3,8 @@
 #include <map>
 
 #include "flags.hpp"
+#include "model/secrets.hpp"
+#include "process/given_files.hpp"
 #include "process/watched_program.hpp"
 #include "profile/launcher_line.hpp"
 #include "profile/profiler.hpp"
@@ -28,10 +30,24 @@ Reports reports_at(const fs::path& prefix) {
   return reports;
 }
 
+/// The profiler is told to replace its report, and what it exports from that.
+void check_reports(const ProfileRequest& request, const std::string& prefix) {
+  const Strings given = files_given_to(request.program);
+  const std::string flags = joined(request.flags);
+  for (const char* kind : {"nsys-rep", "qdstrm", "ncu-rep"})
+    check_not_given(fmt::format("{}.{}", prefix, kind), given);
+  for (const auto& [format, extension] :
+       {std::pair("sqlite", ".sqlite"), {"json", ".json"}, {"text", ".txt"}, {"hdf", ".h5"}}) {
+    if (contains(flags, "--export") && contains(flags, format))
+      check_not_given(prefix + extension, given);
+  }
+}
+
 int run_profile(const ProfileRequest& request, bool only_print) {
   const ProfilePlan plan = plan_profile(request);
   if (only_print) {
     print(plan.invocation.shell_line() + '\n');
+    say_if_masked(plan.invocation.shell_line());
     return exit_fine;
   }
   if (plan.report_prefix.empty()) return WatchedProgram(plan.invocation).wait().code;
@@ -42,7 +58,8 @@ int run_profile(const ProfileRequest& request, bool only_print) {
                     request.nsys));
   }
   if (find_program(request.program[0]).empty())
-    throw BadInput(fmt::format("cannot find the program '{}'", request.program[0]));
+    throw BadInput(fmt::format("cannot find the program '{}'", masked_word(request.program[0])));
+  check_reports(request, plan.report_prefix);
   fs::create_directories(fs::absolute(plan.report_prefix).parent_path());
   const Reports before = reports_at(plan.report_prefix);
   const int code = WatchedProgram(plan.invocation).wait().code;
@@ -108,8 +125,8 @@ Action declare_profile(CLI::App& command, const Strings& program) {
   return [request, only_print, options, stacks, &command] {
     request->flags = command.remaining();
     if (stacks->count() > 0 && !request->flags.empty())
-      throw BadInput(
-          fmt::format("not expected with --stacks: {}. See --help", joined(request->flags, " ")));
+      throw BadInput(fmt::format("not expected with --stacks: {}. See --help",
+                                 Invocation{request->flags, {}}.shell_line()));
     if (stacks->count() > 0) return profile_stacks(*request, *options);
     if (request->steps.empty())
       throw BadInput("--steps is required, unless you pass --stacks. See --help");

@@ -1,13 +1,11 @@
 #include "profile/launcher_line.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <optional>
 
-#include "stepmeter/system/environment.hpp"
+#include "process/given_files.hpp"
 
 namespace stepmeter::cli {
 namespace {
@@ -82,18 +80,6 @@ std::optional<std::size_t> program_among(const Strings& words, std::size_t at, s
 }
 
 }  // namespace
-
-std::string find_program(const std::string& name) {
-  const std::string folders =
-      contains(name, "/") ? "" : detail::Environment::of_process().get("PATH").value_or("");
-  for (const std::string_view folder : split(folders, ':')) {
-    const std::filesystem::path path = std::filesystem::path(folder) / name;
-    std::error_code absent;
-    if (std::filesystem::is_regular_file(path, absent) && ::access(path.c_str(), X_OK) == 0)
-      return path.string();
-  }
-  return "";
-}
 
 LauncherLine read_launcher_line(const Strings& words) {
   const bool is_wrapped =

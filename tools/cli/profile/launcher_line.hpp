@@ -9,9 +9,6 @@
 
 namespace stepmeter::cli {
 
-/// Empty unless `name` is an executable file, or one on PATH.
-std::string find_program(const std::string& name);
-
 struct LauncherLine {
   std::string rank_variable;  ///< It will hold each process's rank. Empty without a launcher.
   /// Where each program is named. A launcher may start several, with `:` between them.

@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "model/temporary_file.hpp"
+#include "process/given_files.hpp"
 #include "profile/launcher_line.hpp"
 #include "stepmeter/system/settings.hpp"
 

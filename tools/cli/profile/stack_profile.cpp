@@ -4,6 +4,7 @@
 
 #include "log/result_file.hpp"
 #include "output/terminal_text.hpp"
+#include "process/given_files.hpp"
 #include "process/trial_folders.hpp"
 #include "process/watched_program.hpp"
 #include "profile/function_tables.hpp"
@@ -36,7 +37,7 @@ int profile_stacks(const ProfileRequest& request, const StackProfileOptions& opt
   settings.name = options.name;
   if (!request.steps.empty()) settings.windows = windows_in(request.steps);
   const std::string path = request.output + ".folded";
-  const Output folded(path, {});
+  const Output folded(path, files_given_to(request.program));
 
   WatchedProgram program({request.program, {}});
   Sampler sampler(settings, [&] { return program.processes(); });

@@ -1,21 +1,12 @@
 // stepmeter watch: shows running jobs, and says where one hangs.
-#include <unistd.h>
-
 #include <filesystem>
-#include <fstream>
 
 #include "flags.hpp"
+#include "process/given_files.hpp"
 #include "watch/watcher.hpp"
 
 namespace stepmeter::cli {
 namespace {
-
-/// On some file systems every file may be run, so its start must show it too.
-bool is_executable(const std::string& path) {
-  std::string start(4, '\0');
-  std::ifstream(path).read(start.data(), static_cast<std::streamsize>(start.size()));
-  return ::access(path.c_str(), X_OK) == 0 && (starts_with(start, "#!") || start == "\177ELF");
-}
 
 int run_watch(const WatchFlags& flags, const Strings& program) {
   if (flags.once && !program.empty())
@@ -36,6 +27,9 @@ int run_watch(const WatchFlags& flags, const Strings& program) {
     if (flags.once && !std::filesystem::exists(status))
       throw BadInput(fmt::format("cannot open '{}': {}", path, absent.message()));
   }
+  const Strings given = files_given_to(program);
+  for (const std::string& output : {flags.trace, flags.prometheus, flags.tensorboard})
+    check_not_given(output, given);
   return watch(flags, program);
 }
 
