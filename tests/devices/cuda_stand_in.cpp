@@ -37,6 +37,7 @@ struct CUevent_st {
 
 struct CUgraph_st {
   std::vector<std::chrono::nanoseconds> kernels;
+  bool is_invalidated = false;
 };
 
 namespace {
@@ -45,6 +46,7 @@ constexpr int invalid_context = 201;
 constexpr int not_found = 500;
 constexpr int not_ready = 600;
 constexpr int context_is_destroyed = 709;
+constexpr int forbidden_in_capture = 900;
 constexpr int would_join_capture = 906;
 
 struct Context {
@@ -120,23 +122,35 @@ bool follows(const CUstream_st& stream, const CUstream_st& other) {
          (&other == legacy && stream.is_blocking);
 }
 
-/// Returns when the work will be done.
-Clock::time_point enqueue(CUstream_st& stream, std::chrono::nanoseconds length) {
-  Clock::time_point start = Clock::now();
+/// When all that the stream's next work would follow is done. To ask enqueues nothing.
+Clock::time_point idle_at(const CUstream_st& stream) {
+  Clock::time_point time;
   for (const CUstream_st* other : context_of(stream).streams) {
     if (!follows(stream, *other)) continue;
-    hold_to(other->capture == nullptr, "no event or wait joins a graph capture");
-    start = std::max(start, other->idle_at);
+    hold_to(other->capture == nullptr, "no event, wait or query joins a graph capture");
+    time = std::max(time, other->idle_at);
   }
-  return stream.idle_at = start + length;
+  return time;
+}
+
+/// Returns when the work will be done.
+Clock::time_point enqueue(CUstream_st& stream, std::chrono::nanoseconds length) {
+  return stream.idle_at = std::max(Clock::now(), idle_at(stream)) + length;
+}
+
+/// A wait for a whole context, or its event, invalidates the captures of all streams and threads.
+bool breaks_captures(const Context& context) {
+  bool breaks = false;
+  for (const CUstream_st* stream : context.streams) {
+    if (stream->capture != nullptr) breaks = stream->capture->is_invalidated = true;
+  }
+  return breaks;
 }
 
 Clock::time_point idle_at(const Context& context) {
   Clock::time_point time = Clock::now();
-  for (const CUstream_st* stream : context.streams) {
-    hold_to(stream->capture == nullptr, "nobody waits for a context that has a graph capture");
-    time = std::max(time, stream->idle_at);
-  }
+  if (breaks_captures(context)) return time;
+  for (const CUstream_st* stream : context.streams) time = std::max(time, stream->idle_at);
   return time;
 }
 
@@ -215,10 +229,28 @@ int cuCtxSynchronize() {
 int cuCtxRecordEvent(void* handle, cudaEvent_t event) {
   const Lock lock(mutex);
   if (state.is_before_12_5) return not_found;
-  return use(event).done_at = idle_at(*static_cast<Context*>(handle)), 0;
+  const Context& context = *static_cast<Context*>(handle);
+  if (breaks_captures(context)) return forbidden_in_capture;
+  return use(event).done_at = idle_at(context), 0;
 }
 
 int cuThreadExchangeStreamCaptureMode(int* mode) { return std::swap(*mode, capture_mode), 0; }
+int cuStreamCreate(cudaStream_t* stream, unsigned flags) {
+  const Lock lock(mutex);
+  ++state.live_streams_of_driver;
+  return *stream = add_stream(current(), flags != cudaStreamNonBlocking), 0;
+}
+int cuStreamDestroy_v2(cudaStream_t stream) {
+  const Lock lock(mutex);
+  --state.live_streams_of_driver;
+  return use(stream).context_id = 0, 0;
+}
+int cuStreamQuery(cudaStream_t stream) {
+  const Lock lock(mutex);
+  hold_to(captures == 0 || capture_mode == cudaStreamCaptureModeRelaxed,
+          "during a graph capture, streams are asked only in relaxed mode");
+  return idle_at(use(stream)) <= Clock::now() ? 0 : not_ready;
+}
 int cuStreamGetCtx(cudaStream_t stream, void** handle) {
   const Lock lock(mutex);
   return *handle = use(stream).context, 0;
@@ -249,6 +281,8 @@ int cuEventRecord(cudaEvent_t event, cudaStream_t stream) {
   const Lock lock(mutex);
   hold_to(use(event).context_id == use(stream).context_id,
           "an event and its stream share a context");
+  ++state.events_recorded;
+  if (&use(stream) == current().streams[0]) ++state.events_in_legacy_stream;
   return event->done_at = enqueue(use(stream), {}), 0;
 }
 int cuEventQuery(cudaEvent_t event) {
@@ -292,7 +326,7 @@ cudaError_t cudaSetDevice(int device) {
 cudaError_t cudaDeviceReset() {
   const Lock lock(mutex);
   if (!stack.empty()) stack.back()->id = 0;
-  return state.live_events = 0, cudaSuccess;
+  return state.live_events = state.live_streams_of_driver = 0, cudaSuccess;
 }
 cudaError_t cudaDeviceSynchronize() {
   return sleep_until([] { return idle_at(runtime_context()); });
@@ -303,12 +337,16 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
   return *stream = add_stream(runtime_context(), flags != cudaStreamNonBlocking), cudaSuccess;
 }
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-  return sleep_until([&] { return enqueue(use(stream), {}); });
+  return sleep_until([&] { return idle_at(use(stream)); });
+}
+cudaError_t cudaStreamQuery(cudaStream_t stream) {
+  return static_cast<cudaError_t>(cuStreamQuery(stream));
 }
 cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
-  const Lock lock(mutex);
-  *status =
-      use(stream).capture != nullptr ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
+  int is_capturing = 0;
+  if (const int error = cuStreamIsCapturing(stream, &is_capturing))
+    return static_cast<cudaError_t>(state.last_error = error);
+  *status = is_capturing != 0 ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
   return cudaSuccess;
 }
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*mode*/) {
@@ -317,7 +355,9 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*
 }
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
   const Lock lock(mutex);
-  return *graph = std::exchange(use(stream).capture, nullptr), --captures, cudaSuccess;
+  *graph = std::exchange(use(stream).capture, nullptr);
+  --captures;
+  return (*graph)->is_invalidated ? cudaErrorStreamCaptureInvalidated : cudaSuccess;
 }
 cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t* /*nodes*/, std::size_t* count) {
   return *count = graph->kernels.size(), cudaSuccess;

@@ -6,6 +6,9 @@
 struct CudaStandIn {
   int contexts_made = 0;
   int live_events = 0;
+  int events_recorded = 0;
+  int events_in_legacy_stream = 0;  ///< Each holds up all blocking streams for each other.
+  int live_streams_of_driver = 0;
   int profiler_calls = 0;
   int last_error = 0;
   bool is_before_12_5 = false;  ///< It has no cuCtxRecordEvent.
