@@ -210,7 +210,7 @@ int main() {
     std::puts("the command has not been built, so no watcher was reading");
   }
   std::printf("the floor, two cycle-counter reads, is %.1f ns\n", cases[0].ns);
-  met &= report(cases[1], cases[0], 1.5);
+  met &= report(cases[1], cases[0], 1.4);
   met &= report(cases[12], cases[1], 1.1);
   met &= report(cases[11], cases[0], 1.5);
   met &= report(cases[2], cases[0], 1.4);

@@ -49,6 +49,46 @@ TEST_CASE_FIXTURE(CudaRig,
   CHECK(run.at("context").at("device").at("model") == "Stand-in 0");
   CHECK(is_device_rate(run.at("ips")));
   CHECK(cuda.live_events == 0);
+  CHECK(cuda.live_streams_of_driver == 0);
+}
+
+TEST_CASE_FIXTURE(CudaRig, "nothing is enqueued if the device keeps up") {
+  auto meter = stepmeter::open(options);
+  for (int number = 1; number <= 45; ++number) {
+    const auto step = meter.step(32);
+    launch(nullptr, 1ms);
+    cudaStreamSynchronize(nullptr);
+  }
+  meter.pause("eval").end();
+  meter.finish();
+  CHECK(cuda.events_recorded == 0);
+}
+
+TEST_CASE_FIXTURE(CudaRig, "a trainer that waits for its stream is not tied to a second one") {
+  cudaStream_t own = checks::new_stream(cudaStreamDefault);
+  cudaStream_t second = checks::new_stream(cudaStreamDefault);
+  for (const int job_from_step : {1, 5, 25}) {
+    auto meter = stepmeter::open(options);
+    for (int number = 1; number <= 45; ++number) {
+      const auto step = meter.step(32);
+      if (number == job_from_step) launch(second, 600ms);
+      launch(own, 1ms);
+      cudaStreamSynchronize(own);
+      if (number == 35) meter.pause("save").end();
+    }
+    CHECK(cudaStreamQuery(second) == cudaErrorNotReady);
+  }
+  CHECK(cuda.events_in_legacy_stream == 0);
+}
+
+TEST_CASE_FIXTURE(CudaRig, "where the host runs ahead, the device has work during the next read") {
+  for (cudaStream_t stream : {cudaStream_t(), checks::new_stream(cudaStreamDefault)}) {
+    auto meter = stepmeter::open(options);
+    checks::take_steps(meter, stream, 29);
+    checks::take_steps(meter, stream, 1, 300ms);
+    CHECK(cudaStreamQuery(stream) == cudaErrorNotReady);
+    CHECK(meter.last_interval().batch_ns > 25 * ms);
+  }
 }
 
 TEST_CASE_FIXTURE(CudaRig, "a C program gets the device's rate with no option") {

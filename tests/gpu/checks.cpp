@@ -28,7 +28,7 @@ bool describe_device() {
   return true;
 }
 
-int run_check(bool (*check)()) {
+int run_check(const std::function<bool()>& check) {
   int devices = 0;
   const cudaError_t error = cudaGetDeviceCount(&devices);
   if (error != cudaSuccess || devices == 0)
@@ -40,7 +40,7 @@ int run_check(bool (*check)()) {
 bool run_group(const Checks& group) {
   bool all_passed = true;
   for (const auto& [name, check] : group) {
-    std::printf("%-24s", name.c_str());
+    std::printf("%-36s", name.c_str());
     std::fflush(stdout);
     const pid_t child = fork();
     if (child == 0) {
@@ -57,9 +57,9 @@ bool run_group(const Checks& group) {
 }
 
 int run(const std::vector<std::string>& words) {
-  std::map<std::string, Checks> groups{{"wait", wait_checks()},
-                                       {"harm", harm_checks()},
-                                       {"span", span_checks()},
+  std::map<std::string, Checks> groups{{"wait", wait_checks()},         {"loop", loop_checks()},
+                                       {"harm", harm_checks()},         {"limit", limit_checks()},
+                                       {"slowdown", slowdown_checks()}, {"span", span_checks()},
                                        {"cost", cost_checks()}};
   if (words.size() > 1 && words[0] == "run") {
     bool all_passed = true;

@@ -7,10 +7,12 @@
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <functional>
 #include <map>
 #include <stepmeter/device/cuda.hpp>
 #include <stepmeter/stepmeter.hpp>
 #include <string>
+#include <vector>
 
 #include "gpu/launch.hpp"
 
@@ -20,11 +22,14 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 /// Each prints its figures, and returns whether it passed.
-using Checks = std::map<std::string, bool (*)()>;
+using Checks = std::map<std::string, std::function<bool()>>;
 
 Checks wait_checks();
+Checks loop_checks();
 Checks harm_checks();
+Checks limit_checks();
 Checks span_checks();
+Checks slowdown_checks();
 Checks cost_checks();
 
 constexpr int skipped = 77;
@@ -121,6 +126,14 @@ inline bool expect(bool holds, const char* what) {
   if (!holds) std::printf("Expected: %s. ", what);
   return holds;
 }
+
+struct StepsWithoutRate : stepmeter::Sink {
+  void on_interval(const stepmeter::Interval& interval) override {
+    if (!interval.ips) steps.push_back(interval.step);
+  }
+
+  std::vector<std::int64_t> steps;  ///< The last of each such interval.
+};
 
 inline bool says_not_awaited(const stepmeter::Summary& summary) {
   for (const stepmeter::Finding& finding : summary.findings) {

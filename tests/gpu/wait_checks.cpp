@@ -43,15 +43,57 @@ bool non_blocking_stream() {
          expect(!summary.batch_quantiles.p50, "no quantiles of the host's times");
 }
 
-/// Nothing is left for the meter to see.
+/// Nothing is left for the meter to see, whatever one launch takes.
 bool wait_after_loop() {
   warm_up();
   cudaStream_t stream = new_stream();
+  bool passed = true;
+  for (const std::chrono::microseconds on_host : {0us, 200us, 1500us}) {
+    auto meter = stepmeter::open(silent_options());
+    for (int number = 1; number <= 100; ++number) {
+      const auto step = meter.step(32);
+      std::this_thread::sleep_for(on_host);
+      launch(stream, 5ms);
+    }
+    must(cudaStreamSynchronize(stream));
+    const stepmeter::Summary summary = meter.finish();
+    passed =
+        expect(!summary.ips, "no rate") && expect(says_not_awaited(summary), "a finding") && passed;
+  }
+  return passed;
+}
+
+/// Steps that wait for the device keep their rate, although much time follows them.
+bool evaluation_after_loop() {
+  bool passed = true;
+  for (const std::string sign : {"less time than the steps", "a loss", "a pause", "max_steps"}) {
+    stepmeter::Options options = silent_options();
+    if (sign == "max_steps") options.max_steps = 40;
+    auto meter = stepmeter::open(options);
+    for (auto&& [step, batch] : meter.steps(std::vector<int>(40, 32))) {
+      step.add(batch);
+      launch(nullptr, 5ms);
+      must(cudaStreamSynchronize(nullptr));
+      if (sign == "a loss") step.metric("loss", 1);
+    }
+    const auto pause = sign == "a pause" ? meter.pause("eval") : stepmeter::Pause();
+    std::this_thread::sleep_for(sign == "less time than the steps" ? 130ms : 600ms);
+    passed = expect(meter.finish().ips > 3200, ("a rate, with " + sign).c_str()) && passed;
+  }
+  return passed;
+}
+
+/// The evaluation's kernels are no step's, and the last step of each range is not lost.
+bool evaluation_between_ranges() {
   auto meter = stepmeter::open(silent_options());
-  take_steps(meter, stream, 600, 2ms);
-  must(cudaStreamSynchronize(stream));
-  const stepmeter::Summary summary = meter.finish();
-  return expect(!summary.ips, "no rate") && expect(says_not_awaited(summary), "a finding");
+  for (int epoch = 1; epoch <= 4; ++epoch) {
+    for (auto&& [step, batch] : meter.steps(std::vector<int>(10, 32))) {
+      step.add(batch);
+      launch(nullptr, 20ms);
+    }
+    launch(nullptr, 100ms);
+  }
+  return has_rate(meter.finish(), 30, 0.6, 0.03);
 }
 
 /// The last interval is half full, so the program's wait holds five steps' work.
@@ -129,8 +171,8 @@ bool launching_thread() {
     const auto step = meter.step(32);
     std::thread([] { launch(nullptr, 10ms); }).join();
   }
-  const double seconds = seconds_since(start);
   const stepmeter::Summary summary = meter.finish();
+  const double seconds = seconds_since(start);
   void* context = nullptr;
   call_driver("cuCtxGetCurrent", &context);
   return has_rate(summary, 100 - warmup_steps, seconds, 0.03) &&
@@ -178,6 +220,25 @@ bool other_device() {
   return has_rate(summary, 200, seconds_since(start), 0.08);
 }
 
+/// The meter counts on these two rules of CUDA's, from its programming guide.
+bool legacy_stream_rules() {
+  warm_up();
+  cudaStream_t first = new_stream(cudaStreamDefault);
+  cudaStream_t second = new_stream(cudaStreamDefault);
+  launch(first, 200ms);
+  const bool covers_blocking = cudaStreamQuery(nullptr) == cudaErrorNotReady;
+  must(cudaDeviceSynchronize());
+  launch(nullptr, 200ms);
+  launch(first, 2s);
+  must(cudaEventRecord(new_event(), second));
+  const auto start = Clock::now();
+  must(cudaStreamSynchronize(second));
+  const double seconds = seconds_since(start);
+  return expect(covers_blocking, "to ask the legacy stream covers the blocking ones") &&
+         expect(seconds > 0.1 && seconds < 1,
+                "a blocking stream's event follows the legacy stream, and no other");
+}
+
 bool turned_off() {
   setenv("STEPMETER_SYNC", "off", 1);
   auto meter = stepmeter::open(silent_options());
@@ -193,6 +254,8 @@ Checks wait_checks() {
           {"blocking_stream", blocking_stream},
           {"non_blocking_stream", non_blocking_stream},
           {"wait_after_loop", wait_after_loop},
+          {"evaluation_after_loop", evaluation_after_loop},
+          {"evaluation_between_ranges", evaluation_between_ranges},
           {"copy_after_loop", copy_after_loop},
           {"wait_before_pause", wait_before_pause},
           {"non_blocking_and_pauses", non_blocking_and_pauses},
@@ -201,6 +264,7 @@ Checks wait_checks() {
           {"launching_thread", launching_thread},
           {"thread_for_each_device", thread_for_each_device},
           {"other_device", other_device},
+          {"legacy_stream_rules", legacy_stream_rules},
           {"turned_off", turned_off}};
 }
 

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <optional>
 #include <utility>
 
 #include "stepmeter/api/version.hpp"
@@ -17,11 +16,14 @@ class DeviceBacklog {
  public:
   explicit DeviceBacklog(std::int64_t step) noexcept : step_(step) {}
 
+  void add_wait(std::int64_t ns) noexcept { waited_ns_ += ns; }
+
   /// After a wait for the work up to `step`. Returns how much longer than usual it was: that much
   /// is a stall on the device. A stall on the host shortens one wait, so the longer of the last two
   /// is the usual one.
-  std::int64_t note_wait(std::int64_t step, std::int64_t host_ns, std::int64_t wait_ns) noexcept {
-    const std::int64_t steps = steps_pending(step);
+  std::int64_t note_wait(std::int64_t step, std::int64_t host_ns) noexcept {
+    const std::int64_t wait_ns = std::exchange(waited_ns_, 0);
+    const std::int64_t steps = step - step_;
     const std::int64_t steps_ns = host_ns - host_ns_ + wait_ns;
     note_idle(step, host_ns);
     if (steps <= 0) return 0;
@@ -37,28 +39,35 @@ class DeviceBacklog {
     host_ns_ = host_ns;
   }
 
-  [[nodiscard]] std::int64_t steps_pending(std::int64_t step) const noexcept {
-    return step - step_;
-  }
+  /// There has been a wait.
+  [[nodiscard]] bool is_known() const noexcept { return last_wait_ns_ >= 0; }
 
+  [[nodiscard]] std::int64_t step_ns() const noexcept { return step_ns_; }
   /// The most that the steps between two waits took on average.
   [[nodiscard]] std::int64_t longest_step_ns() const noexcept { return longest_step_ns_; }
 
   /// What a wait at the end of `step` would take, by the last one: no more for each step, and no
-  /// more than makes the steps as long. Empty before the first.
-  [[nodiscard]] std::optional<std::int64_t> expected_wait_ns(std::int64_t step,
-                                                             std::int64_t host_ns) const noexcept {
-    if (last_wait_ns_ < 0) return std::nullopt;
-    const auto steps = static_cast<double>(steps_pending(step));
-    const double wait_ns =
-        (std::min)(steps * static_cast<double>(last_wait_ns_),
-                   steps * static_cast<double>(step_ns_) - static_cast<double>(host_ns - host_ns_));
-    return static_cast<std::int64_t>(std::clamp(wait_ns, 0.0, 1e18));
+  /// more than makes the steps as long.
+  [[nodiscard]] std::int64_t expected_wait_ns(std::int64_t step,
+                                              std::int64_t host_ns) const noexcept {
+    return (std::max)(std::int64_t{0},
+                      (std::min)(for_steps_to(step, last_wait_ns_),
+                                 for_steps_to(step, step_ns_) - (host_ns - host_ns_)));
+  }
+
+  [[nodiscard]] std::int64_t longest_wait_ns(std::int64_t step) const noexcept {
+    return for_steps_to(step, longest_step_ns_);
   }
 
  private:
+  [[nodiscard]] std::int64_t for_steps_to(std::int64_t step, std::int64_t each_ns) const noexcept {
+    return static_cast<std::int64_t>(
+        std::clamp(static_cast<double>(step - step_) * static_cast<double>(each_ns), 0.0, 1e18));
+  }
+
   std::int64_t step_;
   std::int64_t host_ns_ = 0;
+  std::int64_t waited_ns_ = 0;  ///< Since then.
   // These are for each step.
   std::int64_t step_ns_ = 0;
   std::int64_t longest_step_ns_ = 0;

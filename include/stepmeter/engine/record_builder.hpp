@@ -18,6 +18,7 @@
 #include "stepmeter/engine/time_ledger.hpp"
 #include "stepmeter/log/figures.hpp"
 #include "stepmeter/log/histogram.hpp"
+#include "stepmeter/log/loss_names.hpp"
 #include "stepmeter/log/time_left.hpp"
 #include "stepmeter/system/memory_room.hpp"
 
@@ -35,7 +36,7 @@ struct Moment {
 /// What the end of a run showed of its device.
 struct DeviceEnd {
   std::int64_t late_ns = 0;    ///< Of a wait that came after its steps' intervals.
-  std::int64_t unseen_ns = 0;  ///< The likely length of a last wait that was skipped.
+  std::int64_t unseen_ns = 0;  ///< In which the device may have worked for the steps, uncounted.
   bool host_ran_ahead = false;
   bool had_work_left = false;  ///< So the times of intervals were the host's.
   bool is_unknown = false;     ///< Nothing tells when its work ended.
@@ -188,7 +189,15 @@ class RecordBuilder {
   bool close_interval(const Moment& end, const Usage& usage, TimeParts& parts) noexcept {
     const bool completed = sums_.batch.records() > 0;
     closed_reader_ns_ = all_reader_ns();
-    (completed ? parts.of(stage_) : parts.aborted) += sums_.batch.total().count();
+    const std::int64_t batch_ns = sums_.batch.total().count();
+    // CUDA may still have had the last step of the interval before.
+    const bool is_of_last =
+        !completed && !options_.sync && interval_.steps > 0 && interval_.step == end.step;
+    (completed    ? parts.of(stage_)
+     : is_of_last ? parts.of(interval_.stage)
+                  : parts.aborted) += batch_ns;
+    if (is_of_last && interval_.stage == Stage::measured)
+      summary_.batch_ns += batch_ns, summary_.sync_ns += batch_ns;
     callbacks_.guarded(Callbacks::own_work, [&] {
       for (const auto& entry : sums_.metrics.entries()) {
         if (!entry.value.empty()) summary_.metrics[entry.path] = entry.value.last();
@@ -267,6 +276,12 @@ class RecordBuilder {
   /// Of all stages.
   [[nodiscard]] std::int64_t all_reader_ns() const noexcept {
     return closed_reader_ns_ + (sums_.ticked ? 0 : sums_.reader_ns);
+  }
+  [[nodiscard]] STEPMETER_COLD bool has_loss() const noexcept {
+    bool found = false;
+    for (const auto& entry : sums_.metrics.entries())
+      found = found || loss_kind(entry.path) != LossKind::none;
+    return found;
   }
   [[nodiscard]] const Interval& last_interval() const noexcept { return interval_; }
   [[nodiscard]] const Summary& summary() const noexcept { return summary_; }

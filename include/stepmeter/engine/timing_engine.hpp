@@ -139,7 +139,7 @@ class TimingEngine final : public Engine {
 
   void end_pause(Ticket pause) noexcept override {
     if (!in_pause(pause)) return;
-    device_.wait_in_pause(number_);
+    device_.wait_for_other_work(number_);
     unsynced_ = state_ == State::in_step;
     ledger_.stamp();
     ledger_.set_paused(false);
@@ -350,7 +350,6 @@ class TimingEngine final : public Engine {
       begin_interval();
     } else {
       if (number_ == stop_step_) {
-        if (device_.wants_mark(number_) && state_ != State::finished) device_.mark();
         await_turn(!device_.is_in_use());
         usage_.book_own_work();
       }
@@ -363,11 +362,13 @@ class TimingEngine final : public Engine {
     return {number_, epochs_.of(number_), ledger_.elapsed_ns(), ledger_.parts.paused};
   }
 
+  [[nodiscard]] bool ends_stage() const noexcept {
+    return done() || schedule_.stage(number_) != schedule_.stage(number_ + 1);
+  }
+
   STEPMETER_RARE void close_interval() noexcept {
     const Moment end = moment();
-    const bool ends_stage = state_ == State::finished || done() ||
-                            schedule_.stage(number_) != schedule_.stage(number_ + 1);
-    Usage usage = usage_.of_interval(ends_stage);
+    Usage usage = usage_.of_interval(state_ == State::finished || ends_stage());
     // By the end, the program may have freed what it leaked.
     if (state_ == State::finished) usage.memory_is_new = false;
     if (records_.close_interval(end, usage, ledger_.parts)) note_record();
@@ -406,7 +407,7 @@ class TimingEngine final : public Engine {
     const std::int64_t work_ns = ledger_.stamp();
     note_warmup();  // A pause may outlast the step.
     while (!phases_.empty()) book_top_part(work_ns);
-    const std::int64_t stall_ns = closes_interval() ? wait_for_device(0) : 0;
+    const std::int64_t stall_ns = number_ == stop_step_ ? follow_device(work_ns) : 0;
     if (step_.samples < 0) {
       step_.samples = 0;
       misuse("a step had a negative number of samples, which was taken as 0");
@@ -438,7 +439,7 @@ class TimingEngine final : public Engine {
   /// A turn changes nothing that the program can see. So with a device, which must be waited for
   /// first, it lasts until an interval closes.
   void await_turn(bool may_end_turn) noexcept {
-    stop_step_ = closing_step_;
+    stop_step_ = device_.next_stop(number_, closing_step_);
     if (state_ == State::finished || done()) return;
     if (may_end_turn && number_ >= callbacks_.turns.last_step()) {
       usage_.book_own_work();
@@ -449,7 +450,7 @@ class TimingEngine final : public Engine {
     }
     const std::int64_t turn_step = callbacks_.turns.last_step();
     if (!device_.is_in_use() && turn_step > number_) stop_step_ = (std::min)(stop_step_, turn_step);
-    if (device_.wants_mark(number_ + 1) || lead_in_step_ > number_) stop_step_ = number_ + 1;
+    if (lead_in_step_ > number_) stop_step_ = number_ + 1;
   }
 
   void await_step() noexcept {
@@ -539,6 +540,11 @@ class TimingEngine final : public Engine {
     ledger_.stamp();
     callbacks_.page.note_length(gap_ns(), !gap_.is_open() && device_.knows_typical_steps(number_));
     if (unsynced_) wait_for_device(gap_ns());
+    if (device_.has_cuda() && takes_steps()) {  // An evaluation's work is no step's.
+      device_.wait_for_other_work(number_);
+      ledger_.parts.outside += ledger_.set_aside();
+      show_innermost();
+    }
     const std::int64_t read_ns = gap_.read_ns(ledger_.work_ns());
     const std::int64_t outside_ns = (std::max)(gap_ns() - read_ns, std::int64_t{0});
     ledger_.claim_next(outside_ns);
@@ -558,11 +564,25 @@ class TimingEngine final : public Engine {
     return ledger_.unclaimed(ledger_.work_ns());
   }
 
-  /// Follows a stamp. Returns what it took beyond the usual.
-  std::int64_t wait_for_device(std::int64_t since_step_ns) noexcept {
-    const std::int64_t stall_ns = device_.wait(number_, since_step_ns);
+  /// Follows a stamp.
+  void wait_for_device(std::int64_t since_step_ns) noexcept {
+    device_.wait(number_, since_step_ns);
     unsynced_ = state_ == State::in_step;
     if (device_.is_in_use()) show_innermost();
+  }
+
+  /// At the end of a step that is a stop. Returns what a wait took beyond the usual.
+  std::int64_t follow_device(std::int64_t work_ns) noexcept {
+    StepEnd end = StepEnd::nothing;
+    if (closes_interval()) {
+      const bool ends_turn = number_ >= callbacks_.turns.last_step();
+      end = done() ? StepEnd::run : ends_turn || ends_stage() ? StepEnd::stage : StepEnd::interval;
+    }
+    const std::int64_t read_ns = step_.tick ? 0 : step_.reader_ns;
+    const std::int64_t stall_ns =
+        device_.after_step(number_, end, ledger_.unclaimed(work_ns) - read_ns);
+    unsynced_ = end == StepEnd::nothing || device_.has_cuda();
+    if (end != StepEnd::nothing && device_.is_in_use()) show_innermost();
     return stall_ns;
   }
 
@@ -600,8 +620,8 @@ class TimingEngine final : public Engine {
   bool next_step_is_special_ = true;  ///< It is the first, follows a gap, or is one too many.
   bool unsynced_ = false;             ///< A step has been open since the last wait for the device.
   bool scopes_unwind_;                ///< Whether an exception can end a step.
-  std::int64_t stop_step_ = 0;      ///< The next that closes an interval, ends a turn or is marked.
-  std::int64_t lead_in_step_ = -1;  ///< The first of the present turn of `stepmeter ab`.
+  std::int64_t stop_step_ = 0;  ///< The next that closes an interval, ends a turn or looks at CUDA.
+  std::int64_t lead_in_step_ = -1;    ///< The first of the present turn of `stepmeter ab`.
   std::int64_t progress_due_ns_ = 0;  ///< On the clock.
   StepWork step_;                     ///< The open step, or else the last.
   std::optional<OpenPause> pause_;

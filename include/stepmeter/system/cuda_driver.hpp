@@ -42,6 +42,9 @@ class CudaDriver {
     get_version,
     is_capturing,
     get_stream_context,
+    create_stream,
+    query_stream,
+    destroy_stream,
     exchange_capture_mode,
     create_event,
     record_event,
@@ -113,21 +116,22 @@ class CudaDriver {
     return result == success && capture != 0 ? would_join_capture : result;
   }
 
-  /// Polls, because the driver's own waits have no limit. Returns `not_ready` if `limit_ns` passes.
-  /// `busy_ns` is how long the event was seen to be pending.
+  /// For the event, or with none, for the legacy stream, which may not be asked during a capture.
+  /// It polls, because the driver's own waits have no limit, and returns `not_ready` once
+  /// `limit_ns` has passed. The time for which it saw work is added to `busy_ns`.
   STEPMETER_RARE int await(Handle event, std::int64_t limit_ns,
                            std::int64_t& busy_ns) const noexcept {
-    constexpr std::int64_t spin_ns = 1'000'000;
-    busy_ns = 0;
+    constexpr std::int64_t one_ms = 1'000'000;
+    const std::int64_t before_ns = busy_ns;
     for (const std::int64_t start_ns = steady_ns();;) {
       const std::int64_t waited_ns = steady_ns() - start_ns;
-      const int result = call(query_event, event);
-      if (result != not_ready || waited_ns > limit_ns) return result;
-      busy_ns = waited_ns;
-      // The device stands idle for as long as we oversleep.
-      if (waited_ns > spin_ns)
+      int result = event != nullptr ? call(query_event, event) : check_stream(legacy_stream());
+      if (event == nullptr && result == success) result = call(query_stream, legacy_stream());
+      if (result != not_ready || waited_ns >= limit_ns) return result;
+      busy_ns = before_ns + waited_ns;
+      if (waited_ns > one_ms || event == nullptr)
         std::this_thread::sleep_for(
-            std::chrono::nanoseconds((std::min)(waited_ns / 1024, spin_ns)));
+            std::chrono::nanoseconds((std::min)(1 + waited_ns / 8192, one_ms)));
     }
   }
 
@@ -170,6 +174,9 @@ class CudaDriver {
                                                             "cuDriverGetVersion",
                                                             "cuStreamIsCapturing",
                                                             "cuStreamGetCtx",
+                                                            "cuStreamCreate",
+                                                            "cuStreamQuery",
+                                                            "cuStreamDestroy_v2",
                                                             "cuThreadExchangeStreamCaptureMode",
                                                             "cuEventCreate",
                                                             "cuEventRecord",

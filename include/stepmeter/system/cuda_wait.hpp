@@ -1,152 +1,149 @@
-// Waits for CUDA's devices with no help from the program, and never for ever.
+// Asks CUDA's devices whether they have work, and waits for them, but never for ever.
 #pragma once
 
 #include <algorithm>
 #include <array>
-#include <cstddef>
 #include <cstdint>
 
 #include "stepmeter/system/cuda_driver.hpp"
+#include "stepmeter/system/process.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
-/// From best to worst.
-enum class Waited { no_device, done, skipped, given_up };
+/// From best to worst. It is `unknown` if nobody may ask, as during a graph capture.
+enum class DeviceState { absent, idle, unknown, busy };
 
-/// When a wait is given up.
-struct Patience {
-  std::int64_t silence_ns = 0;  ///< With no step completed on the device.
-  std::int64_t steps = 0;       ///< That the device may still have to do.
-  std::int64_t step_ns = 0;     ///< The most that steps have taken on average.
-};
-
-/// An event in the legacy stream follows all work in the default and the blocking streams. It also
-/// holds up their later work, so only the first steps get one each: as marks, which show that the
-/// device goes on while nothing is known yet of its pace. Only those events outlive a call.
+/// Owns one mark in this thread's context, or if it has none, in each device's. A wait that reaches
+/// its limit returns `busy`, so a limit of 0 only asks.
 class CudaWait {
  public:
-  static constexpr std::size_t most_marks = 16;
-
   bool has_context() noexcept {
-    return driver_.in_contexts(true, [] { return true; });
+    return in_each(true, &CudaWait::find_nothing) == DeviceState::idle;
   }
 
   STEPMETER_COLD void describe(ByName<std::string>& description) {
     driver_.in_contexts(true, [&] { return driver_.describe(description), true; });
   }
 
-  /// At the end of a step.
-  STEPMETER_COLD void mark() noexcept {
-    driver_.in_contexts(true, [&] {
-      const unsigned long long context = driver_.context_id();
-      if (context == 0 || mark_count_ == marks_.size() || !may_record()) return false;
-      const Mark& last = marks_[mark_count_ > 0 ? mark_count_ - 1 : 0];
-      if (last.context == context &&
-          driver_.call(CudaDriver::query_event, last.event) == CudaDriver::not_ready)
-        ++marks_outrun_;
-      Mark mark{context, new_event()};
-      if (mark.event == nullptr) return false;
-      driver_.call(CudaDriver::record_event, mark.event, CudaDriver::legacy_stream());
-      marks_[mark_count_++] = mark;
-      return false;
-    });
+  /// For the default stream and the blocking ones. It enqueues nothing.
+  DeviceState await_idle(std::int64_t limit_ns) noexcept {
+    return in_each(true, &CudaWait::poll_streams, limit_ns);
   }
 
-  /// Whether the host has, time and again, ended a step before the device had done the one before.
-  [[nodiscard]] bool host_ran_ahead() const noexcept { return marks_outrun_ >= 3; }
-
-  /// For the default and blocking streams of this thread's context, or with none, of each device's.
-  Waited wait(const Patience& patience) noexcept { return wait_in_each(false, patience); }
-
-  /// For every stream of every active context. It would break a capture in a non-blocking stream,
-  /// so it is for the end of the last meter. `busy_ns` is how long there still was work.
-  STEPMETER_COLD Waited wait_for_all(const Patience& patience, std::int64_t& busy_ns) noexcept {
-    busy_ns_ = 0;
-    const Waited waited = wait_in_each(true, patience);
-    busy_ns = busy_ns_;
-    return waited;
+  /// Moves the mark behind the work so far. In a blocking stream of our own it follows the default
+  /// stream, and holds up nothing. In the default stream it follows the blocking streams too, but
+  /// makes each of them wait for the others.
+  void mark(bool follows_blocking_streams) noexcept {
+    follows_blocking_streams_ = follows_blocking_streams;
+    in_each(true, &CudaWait::move_mark);
   }
+
+  DeviceState await_mark(std::int64_t limit_ns) noexcept {
+    return in_each(true, &CudaWait::poll_mark, limit_ns);
+  }
+
+  /// For every stream of every active context. It would break any thread's graph capture.
+  DeviceState await_all_streams(std::int64_t limit_ns) noexcept {
+    return in_each(false, &CudaWait::poll_context, limit_ns);
+  }
+
+  /// For how long the last wait saw work.
+  [[nodiscard]] std::int64_t busy_ns() const noexcept { return busy_ns_; }
+
+  void release() noexcept { in_each(false, &CudaWait::destroy_mark); }
 
  private:
   using Handle = CudaDriver::Handle;
+  static constexpr unsigned without_timing = 2;
 
   struct Mark {
-    unsigned long long context = 0;  ///< 0 once it has been waited for.
+    unsigned long long context = 0;  ///< That of a context which has died is never touched again.
+    Handle stream = nullptr;
     Handle event = nullptr;
   };
 
-  [[nodiscard]] bool may_record() const noexcept {
-    return driver_.check_stream(CudaDriver::legacy_stream()) == CudaDriver::success;
-  }
-
-  [[nodiscard]] Handle new_event() const noexcept {
-    constexpr unsigned without_timing = 2;
-    Handle event = nullptr;
-    return driver_.call(CudaDriver::create_event, &event, without_timing) == CudaDriver::success
-               ? event
-               : nullptr;
-  }
-
-  STEPMETER_RARE Waited wait_in_each(bool all_streams, const Patience& patience) noexcept {
-    Waited worst = Waited::no_device;
-    driver_.in_contexts(!all_streams, [&] {
-      const int result =
-          may_record() ? wait_here(all_streams, patience) : CudaDriver::would_join_capture;
-      worst = (std::max)(worst, result == CudaDriver::success     ? Waited::done
-                                : result == CudaDriver::not_ready ? Waited::given_up
-                                                                  : Waited::skipped);
-      return worst == Waited::given_up;
+  /// The actions, which follow, work in the current context and return a result of the driver's.
+  STEPMETER_RARE DeviceState in_each(bool own_suffices, int (CudaWait::*action)(),
+                                     std::int64_t limit_ns = 0) noexcept {
+    const GuestScope guest;
+    DeviceState worst = DeviceState::absent;
+    limit_ns_ = limit_ns;
+    busy_ns_ = 0;
+    driver_.in_contexts(own_suffices, [&] {
+      const int result = (this->*action)();
+      worst = (std::max)(worst, result == CudaDriver::success     ? DeviceState::idle
+                                : result == CudaDriver::not_ready ? DeviceState::busy
+                                                                  : DeviceState::unknown);
+      return worst == DeviceState::busy;
     });
     return worst;
   }
 
-  int wait_here(bool all_streams, Patience patience) noexcept {
-    Handle event = new_event();
-    if (event == nullptr) return CudaDriver::not_found;
-    int result = all_streams
-                     ? driver_.call(CudaDriver::record_context, driver_.current_context(), event)
-                     : driver_.call(CudaDriver::record_event, event, CudaDriver::legacy_stream());
-    std::int64_t busy_ns = 0;
-    if (result == CudaDriver::success) result = await_marks(patience);
-    if (result == CudaDriver::success) {
-      const double backlog_ns =
-          static_cast<double>(patience.steps) * static_cast<double>(patience.step_ns);
-      result = driver_.await(
-          event, patience.silence_ns + static_cast<std::int64_t>((std::min)(backlog_ns, 1e18)),
-          busy_ns);
-    } else if (result == CudaDriver::not_found && all_streams) {  // A driver before 12.5.
-      const std::int64_t start_ns = steady_ns();
-      result = driver_.call(CudaDriver::synchronize_context);
-      busy_ns = steady_ns() - start_ns;
-    }
-    busy_ns_ += busy_ns;
-    driver_.call(CudaDriver::destroy_event, event);
-    return result;
+  int find_nothing() { return CudaDriver::success; }
+  int poll_streams() { return driver_.await(nullptr, limit_ns_, busy_ns_); }
+
+  int poll_mark() {
+    const Mark* mark = mark_of(driver_.context_id());
+    return mark != nullptr && mark->event != nullptr
+               ? driver_.await(mark->event, limit_ns_, busy_ns_)
+               : CudaDriver::success;
   }
 
-  /// The marks of a context that has died are never touched again.
-  int await_marks(Patience& patience) noexcept {
-    if (marks_awaited_ == mark_count_) return CudaDriver::success;
+  int move_mark() {
     const unsigned long long context = driver_.context_id();
-    for (Mark& mark : marks_) {
-      if (mark.context == 0 || mark.context != context) continue;
-      std::int64_t busy_ns = 0;
-      const int result = driver_.await(mark.event, patience.silence_ns, busy_ns);
-      if (result != CudaDriver::success) return result;
-      driver_.call(CudaDriver::destroy_event, mark.event);
-      mark = {};
-      ++marks_awaited_;
-      patience.step_ns = (std::max)(patience.step_ns, busy_ns);
+    Mark* mark = mark_of(context);
+    if (context == 0 || !may_enqueue()) return CudaDriver::not_found;
+    if (mark == nullptr) {
+      *(mark = &marks_[marks_made_++ % marks_.size()]) = {context};
+      if (driver_.call(CudaDriver::create_stream, &mark->stream, 0U) == CudaDriver::success)
+        driver_.call(CudaDriver::create_event, &mark->event, without_timing);
+    }
+    return driver_.call(CudaDriver::record_event, mark->event,
+                        follows_blocking_streams_ ? CudaDriver::legacy_stream() : mark->stream);
+  }
+
+  int destroy_mark() {
+    if (Mark* mark = mark_of(driver_.context_id()); mark != nullptr && mark->event != nullptr) {
+      driver_.call(CudaDriver::destroy_event, mark->event);
+      driver_.call(CudaDriver::destroy_stream, mark->stream);
+      *mark = {};
     }
     return CudaDriver::success;
   }
 
+  int poll_context() {
+    Handle event = nullptr;
+    if (!may_enqueue() ||
+        driver_.call(CudaDriver::create_event, &event, without_timing) != CudaDriver::success)
+      return CudaDriver::not_found;
+    int result = driver_.call(CudaDriver::record_context, driver_.current_context(), event);
+    if (result == CudaDriver::success) result = driver_.await(event, limit_ns_, busy_ns_);
+    if (result == CudaDriver::not_found) {  // A driver before 12.5.
+      const std::int64_t start_ns = steady_ns();
+      result = driver_.call(CudaDriver::synchronize_context);
+      busy_ns_ += steady_ns() - start_ns;
+    }
+    driver_.call(CudaDriver::destroy_event, event);
+    return result;
+  }
+
+  [[nodiscard]] bool may_enqueue() const noexcept {
+    return driver_.check_stream(CudaDriver::legacy_stream()) == CudaDriver::success;
+  }
+
+  Mark* mark_of(unsigned long long context) noexcept {
+    for (Mark& mark : marks_) {
+      if (mark.context == context) return &mark;
+    }
+    return nullptr;
+  }
+
   CudaDriver driver_;
-  std::array<Mark, most_marks> marks_{};
-  std::size_t mark_count_ = 0;
-  std::size_t marks_awaited_ = 0;
-  int marks_outrun_ = 0;
+  std::array<Mark, 16> marks_{};
+  std::size_t marks_made_ = 0;
+  bool follows_blocking_streams_ = false;
+  std::int64_t limit_ns_ = 0;
   std::int64_t busy_ns_ = 0;
 };
 
