@@ -3,21 +3,21 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "model/rank_rules.hpp"
 #include "stepmeter/diagnosis/diagnose.hpp"
-#include "stepmeter/diagnosis/rank_rules.hpp"
 
 namespace stepmeter::cli {
 namespace {
 
 /// A killed rank's transfers are unknown, so its step would look long beside the others'.
 void find_straggler(Job& job, const Workers& workers) {
-  std::vector<detail::RankView> views;
+  std::vector<RankView> views;
   for (const LoggedRun* worker : workers) {
     if (worker->recovered == workers[0]->recovered)
       views.push_back({&worker->run, &worker->summary});
   }
-  auto finding = detail::straggler(views);
-  if (!finding) finding = detail::ranks_wait(views);
+  auto finding = straggler(views);
+  if (!finding) finding = ranks_wait(views);
   if (finding) detail::add_finding(job.summary, job.run.options, std::move(*finding));
 }
 

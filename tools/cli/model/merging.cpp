@@ -8,7 +8,7 @@
 #include "model/findings.hpp"
 #include "model/job_memory.hpp"
 #include "model/joint_figures.hpp"
-#include "stepmeter/diagnosis/rank_rules.hpp"
+#include "model/rank_rules.hpp"
 #include "stepmeter/log/exit_rule.hpp"
 #include "stepmeter/log/figures.hpp"
 #include "stepmeter/log/histogram.hpp"
@@ -183,7 +183,7 @@ RankFigures figures_of(const LoggedRun& rank) {
           summary.ips,
           summary.reader_cost,
           summary.batch_cost,
-          summary.transfers.empty() ? std::nullopt : std::optional(detail::own_cost(summary, 0))};
+          summary.transfers.empty() ? std::nullopt : std::optional(own_cost(summary, 0))};
 }
 
 /// Each metric's mean over the runs that have it.

@@ -9,9 +9,9 @@
 
 #include "stepmeter/diagnosis/pace_rules.hpp"
 #include "stepmeter/log/figures.hpp"
+#include "vocabulary.hpp"
 
-STEPMETER_NAMESPACE_BEGIN
-namespace detail {
+namespace stepmeter::cli {
 
 /// Of one rank that took steps.
 struct RankView {
@@ -21,10 +21,10 @@ struct RankView {
 
 /// Seconds per step that a rank did not spend waiting for others: in a transfer, or in a step
 /// while another paused for longer.
-STEPMETER_COLD inline double own_cost(const Summary& summary, std::int64_t longest_paused_ns) {
+inline double own_cost(const Summary& summary, std::int64_t longest_paused_ns) {
   std::int64_t transfer_ns = 0;
   for (const auto& [name, transfer] : summary.transfers) {
-    if (!is_nested(summary.transfers, name)) add_to(transfer_ns, transfer.ns);
+    if (!detail::is_nested(summary.transfers, name)) add_to(transfer_ns, transfer.ns);
   }
   const std::int64_t waited_ns =
       (std::max)(transfer_ns, longest_paused_ns - summary.time_ns.paused);
@@ -48,7 +48,7 @@ struct Outlier {
 };
 
 /// In lockstep every rank has the same batch_cost, so only its parts can tell.
-STEPMETER_COLD inline std::optional<Finding> straggler(const std::vector<RankView>& ranks) {
+inline std::optional<Finding> straggler(const std::vector<RankView>& ranks) {
   if (ranks.size() < 2) return std::nullopt;
   std::int64_t longest_paused_ns = 0;
   for (const RankView& rank : ranks)
@@ -67,7 +67,7 @@ STEPMETER_COLD inline std::optional<Finding> straggler(const std::vector<RankVie
   const RankView& rank = ranks[worst.index];
   if (worst.excess() < (reading ? 0.1 : 0.2) * rank.summary->batch_cost.value_or(0) ||
       worst.excess() * static_cast<double>(rank.summary->steps) <
-          hiccup_seconds + excused_seconds(*rank.run, *rank.summary, false)) {
+          detail::hiccup_seconds + detail::excused_seconds(*rank.run, *rank.summary, false)) {
     return std::nullopt;
   }
   const std::string& host = rank.run->context.host;
@@ -81,7 +81,7 @@ STEPMETER_COLD inline std::optional<Finding> straggler(const std::vector<RankVie
 }
 
 /// Each rank is sometimes late and mostly waits, so their means are alike.
-STEPMETER_COLD inline std::optional<Finding> ranks_wait(const std::vector<RankView>& ranks) {
+inline std::optional<Finding> ranks_wait(const std::vector<RankView>& ranks) {
   constexpr double longest_time_slice = 0.03;
   double paused = 0;  // The others wait for a pause too.
   for (const RankView& rank : ranks) {
@@ -97,7 +97,7 @@ STEPMETER_COLD inline std::optional<Finding> ranks_wait(const std::vector<RankVi
     const double transfer = to_seconds(balance.least_transfer_ns);
     const double waited = to_seconds(balance.transfer_ns) - steps * transfer;
     const double excused =
-        waited < steps * longest_time_slice ? least_loss(*rank.run, *rank.summary) : 0;
+        waited < steps * longest_time_slice ? detail::least_loss(*rank.run, *rank.summary) : 0;
     if (steps < 8 || waited < paused + excused + 0.2 * to_seconds(rank.summary->batch_ns))
       return std::nullopt;
     const double usual = balance.own_quantiles.p50.value_or(0);
@@ -114,5 +114,4 @@ STEPMETER_COLD inline std::optional<Finding> ranks_wait(const std::vector<RankVi
                   100 * (1 - unhindered / step), seconds_text(step), seconds_text(unhindered))};
 }
 
-}  // namespace detail
-STEPMETER_NAMESPACE_END
+}  // namespace stepmeter::cli
