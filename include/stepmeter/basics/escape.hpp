@@ -1,7 +1,6 @@
 // Makes users' text safe for a JSON record and for a terminal.
 #pragma once
 
-#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -14,10 +13,10 @@ namespace detail {
 
 /// Printable ASCII that JSON takes as it is.
 inline bool is_plain(std::string_view text) noexcept {
-  return std::all_of(text.begin(), text.end(), [](char each) {
-    const auto byte = static_cast<unsigned char>(each);
-    return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
-  });
+  bool plain = true;
+  for (const char each : text)
+    plain = plain && each >= ' ' && each <= '~' && each != '"' && each != '\\';
+  return plain;
 }
 
 /// With its quotes. Invalid UTF-8 becomes U+FFFD.

@@ -29,7 +29,7 @@ class DiagnosisProbe final : public Probe {
   void on_interval(Interval& interval) override {
     for (const auto& [name, value] : interval.metrics) {
       if (!is_finite(value) && course_.not_finite[name].empty())
-        course_.not_finite[name] = std::to_string(interval.step);
+        course_.not_finite[name] = fmt::format("{}", interval.step);
     }
     if (!interval.has_rate) return;
     course_.add({interval.step, measures_.of(interval), to_seconds(interval.batch_ns),

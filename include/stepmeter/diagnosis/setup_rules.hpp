@@ -42,9 +42,9 @@ STEPMETER_COLD inline std::optional<Finding> threads_unset(const Run& run) {
   const Context& context = run.context;
   if (run.options.device != "cpu" && context.local_ranks <= 1) return std::nullopt;
   const std::vector<ThreadPool> pools = thread_pools(context);
-  const auto is_set = [](const ThreadPool& pool) { return !pool.of_tensorflow && pool.size > 0; };
   // The other runtimes tend to share their threads, so one setting will do for them.
-  const bool others_are_set = std::any_of(pools.begin(), pools.end(), is_set);
+  bool others_are_set = false;
+  for (const ThreadPool& pool : pools) others_are_set |= !pool.of_tensorflow && pool.size > 0;
   std::vector<std::string> unset;
   std::string sweep;
   for (const ThreadPool& pool : pools) {

@@ -19,8 +19,7 @@ struct ThreadPool {
 };
 
 STEPMETER_COLD inline bool loads(const Context& context, std::string_view part_of_path) {
-  return std::any_of(context.libraries.begin(), context.libraries.end(),
-                     [&](const std::string& path) { return contains(path, part_of_path); });
+  return contains(joined(context.libraries), part_of_path);
 }
 
 /// The first of the variables that is set counts, or else the last. Of nested teams, as in `4,2`,

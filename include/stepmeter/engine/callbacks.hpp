@@ -24,19 +24,28 @@ namespace detail {
 using Guard = void (*)(void (*call)(void*), void* state, const char* subject, Warnings& warnings);
 
 /// A sink, probe or profiler, and what a warning calls it.
-template <class Interface>
 struct Callback {
-  std::shared_ptr<Interface> object;
+  std::shared_ptr<void> object;
   std::string subject;
+};
+
+/// Holds objects of one interface. All kinds share one type of vector, which is compiled once.
+template <class Interface>
+struct CallbackList {
+  STEPMETER_COLD void add(std::shared_ptr<Interface> object, std::string_view subject) {
+    all.push_back({std::move(object), std::string(subject)});
+  }
+
+  std::vector<Callback> all;
 };
 
 /// Owns the sinks, probes, profilers and device of one run. Whatever they throw becomes a warning,
 /// and a forked child calls none of them.
 class Callbacks {
  public:
-  std::vector<Callback<Probe>> probes;
-  std::vector<Callback<Sink>> sinks;
-  std::vector<Callback<Profiler>> profilers;
+  CallbackList<Probe> probes;
+  CallbackList<Sink> sinks;
+  CallbackList<Profiler> profilers;
   std::function<void()> sync;
   bool waits_for_cuda = false;  ///< In place of `sync`.
   std::shared_ptr<DeviceEvents> device_events;
@@ -133,9 +142,9 @@ class Callbacks {
       exit_note.status_given = status_given;
       await_exit(true);
       exit_note.page.reset();
-      probes.clear();
-      sinks.clear();
-      profilers.clear();
+      probes.all.clear();
+      sinks.all.clear();
+      profilers.all.clear();
       sync = nullptr;
       device_events.reset();
     });
@@ -163,10 +172,10 @@ class Callbacks {
   }
 
   template <class Interface, class Member, class Record>
-  void to_each(const std::vector<Callback<Interface>>& callbacks, Member member,
-               Record& record) noexcept {
-    for (const Callback<Interface>& callback : callbacks)
-      external(callback.subject.c_str(), [&] { ((*callback.object).*member)(record); });
+  void to_each(const CallbackList<Interface>& callbacks, Member member, Record& record) noexcept {
+    for (const Callback& callback : callbacks.all)
+      external(callback.subject.c_str(),
+               [&] { (static_cast<Interface*>(callback.object.get())->*member)(record); });
   }
 
   int depth_ = 0;

@@ -35,7 +35,8 @@ class CudaFollower {
   }
 
   /// At the end of a step that took `work_ns` without its read.
-  STEPMETER_RARE void look(std::int64_t step, std::int64_t work_ns, bool closes_interval) noexcept {
+  STEPMETER_COLD STEPMETER_RARE void look(std::int64_t step, std::int64_t work_ns,
+                                          bool closes_interval) noexcept {
     const bool was_busy = is_busy_;
     const DeviceState state = ask();
     if (closes_interval) {
@@ -55,7 +56,7 @@ class CudaFollower {
   }
 
   /// No mark passes one that the device has not reached within the limit.
-  STEPMETER_RARE DeviceState mark(std::int64_t step) noexcept {
+  STEPMETER_COLD STEPMETER_RARE DeviceState mark(std::int64_t step) noexcept {
     is_stuck_ = is_stuck_ && cuda.await_mark(0) == DeviceState::busy;
     const DeviceState state = ask();
     if (is_stuck_ || state == DeviceState::unknown) return DeviceState::unknown;
@@ -68,7 +69,8 @@ class CudaFollower {
   void forget_mark() noexcept { marked_step_ = first_step_ - 2; }
 
   /// For the work up to `step`. With `drains`, the device may be left idle.
-  STEPMETER_RARE DeviceState await(std::int64_t step, std::int64_t limit_ns, bool drains) noexcept {
+  STEPMETER_COLD STEPMETER_RARE DeviceState await(std::int64_t step, std::int64_t limit_ns,
+                                                  bool drains) noexcept {
     DeviceState state = marked_step_ < step ? mark(step) : DeviceState::busy;
     if (state == DeviceState::unknown && !is_busy_) return DeviceState::idle;
     if (state == DeviceState::busy) state = cuda.await_mark(limit_ns);
@@ -99,7 +101,7 @@ class CudaFollower {
   }
 
  private:
-  STEPMETER_RARE DeviceState ask() noexcept {
+  STEPMETER_COLD STEPMETER_RARE DeviceState ask() noexcept {
     const DeviceState state = cuda.await_idle(0);
     if (state != DeviceState::unknown) is_busy_ = state == DeviceState::busy;
     has_seen_work_ = has_seen_work_ || is_busy_;

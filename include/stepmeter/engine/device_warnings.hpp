@@ -38,9 +38,9 @@ class DeviceWarnings {
     callbacks_.guarded(Callbacks::own_work, [&]() STEPMETER_COLD {
       callbacks_.warnings->bad_setting(
           is_named ? "STEPMETER_DEVICE (Options::device)" : "HIP is loaded",
-          (is_named ? "'" + named_device_ + "'" : "the meter") +
-              " has no Options::sync, so times are the host's and may show only how long work took "
-              "to enqueue. Set sync to a function that waits for the device");
+          fmt::format("{} has no Options::sync, so times are the host's and may show only how long "
+                      "work took to enqueue. Set sync to a function that waits for the device",
+                      is_named ? fmt::format("'{}'", named_device_) : "the meter"));
     });
   }
 
@@ -49,8 +49,9 @@ class DeviceWarnings {
     callbacks_.guarded(Callbacks::own_work, [&] {
       callbacks_.warnings->warn(
           "device_not_awaited", "device",
-          std::string(cause) + ". So " + host_times_words +
-              ". Set Options::sync to a function that waits for the training's work");
+          fmt::format(
+              "{}. So {}. Set Options::sync to a function that waits for the training's work",
+              cause, host_times_words));
     });
   }
 

@@ -146,6 +146,12 @@ struct IntervalSums {
   /// Reuses the map's nodes, so that a steady loop does not allocate.
   template <class Value, class Table, class Used>
   static void refill(ByName<Value>& map, const Table& table, Used used) {
+    if (!table.entries().empty() || !map.empty()) refill_names(map, table, used);
+  }
+
+  template <class Value, class Table, class Used>
+  STEPMETER_COLD STEPMETER_RARE static void refill_names(ByName<Value>& map, const Table& table,
+                                                         Used used) {
     ByName<Value> old;
     old.swap(map);
     for (const auto& entry : table.entries()) {

@@ -28,7 +28,7 @@ class RangeStack {
   void reserve(std::size_t scopes) { open_.reserve(scopes + 4); }
 
   void open_window(std::int64_t step) noexcept {
-    if (active() || callbacks_.profilers.empty()) return;
+    if (active() || callbacks_.profilers.all.empty()) return;
     step_ = step;
     push(Range::Kind::window, "window");
   }

@@ -77,14 +77,14 @@ class Schedule {
     std::vector<std::string> missed;
     for (const Window& window : windows_) {
       if ((std::max)(window.begin, first_) > (std::min)(window.end - 1, last_taken)) {
-        missed.push_back(std::to_string(window.begin) + ':' + std::to_string(window.end));
+        append(missed, fmt::format("{}:{}", window.begin, window.end));
       }
     }
     if (missed.empty()) return;
-    warnings.bad_setting(
-        "STEPMETER_PROFILE window " + joined(missed, ","),
-        "never reached, in a run that ended at step " + std::to_string(last_taken) +
-            ". A:B profiles the global steps A to B-1; choose steps that this run takes");
+    warnings.bad_setting("STEPMETER_PROFILE window " + joined(missed, ","),
+                         fmt::format("never reached, in a run that ended at step {}. A:B profiles "
+                                     "the global steps A to B-1; choose steps that this run takes",
+                                     last_taken));
   }
 
  private:

@@ -475,8 +475,8 @@ class TimingEngine final : public Engine {
                        phase, bytes});
   }
 
-  STEPMETER_RARE Ticket begin_new_part(Range::Kind kind, std::string_view name,
-                                       std::int64_t bytes) noexcept {
+  STEPMETER_COLD STEPMETER_RARE Ticket begin_new_part(Range::Kind kind, std::string_view name,
+                                                      std::int64_t bytes) noexcept {
     const std::size_t needed = phases_.needed_for(name);
     callbacks_.guarded(Callbacks::own_work, [&] {
       if (phases_.capacity() >= needed) return;
@@ -514,14 +514,14 @@ class TimingEngine final : public Engine {
     }
   }
 
-  STEPMETER_RARE Ticket begin_gap_reading() noexcept {
+  STEPMETER_COLD STEPMETER_RARE Ticket begin_gap_reading() noexcept {
     const Ticket reading = takes_steps() ? gap_.begin_reading(ledger_.stamp()) : 0;
     if (reading != 0) show(number_ + 1, scope_code(ScopeKind::reading));
     return reading;
   }
 
   /// Ends a part, and those that are open in it.
-  STEPMETER_RARE void end_unusual_part(Ticket part) noexcept {
+  STEPMETER_COLD STEPMETER_RARE void end_unusual_part(Ticket part) noexcept {
     if (callbacks_.busy() || (part < 0 && !gap_.is_open())) return;
     if (part < 0) return gap_.end_reading(part, ledger_.stamp()), show_innermost();
     if (!phases_.holds(part)) return;

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "stepmeter/api/records.hpp"
+#include "stepmeter/basics/fmt.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
@@ -20,8 +21,8 @@ constexpr std::string_view exit_words = "The process exited with code ";
 constexpr std::string_view exit_fails_words = ", so the run has failed";
 
 STEPMETER_COLD inline std::string exit_text(std::int64_t code, bool fails) {
-  return (std::string(exit_words) += std::to_string(code)) +=
-         fails ? exit_fails_words : ", but the status that it gave to finish() stands";
+  return fmt::format("{}{}{}", exit_words, code,
+                     fails ? exit_fails_words : ", but the status that it gave to finish() stands");
 }
 
 }  // namespace detail

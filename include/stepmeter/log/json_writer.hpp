@@ -119,7 +119,7 @@ class JsonWriter {
 
 /// What each record of this type and run begins with. The record's own fields follow.
 STEPMETER_COLD inline std::string record_head(std::string_view type, const Run& run) {
-  std::string text = std::string(record_start) + std::to_string(log_version) + ',';
+  std::string text = fmt::format("{}{},", record_start, log_version);
   JsonWriter(text).fields(Envelope{std::string(type), run.run, run.rank});
   return text;
 }

@@ -56,8 +56,8 @@ STEPMETER_COLD inline std::string expand_path(std::string_view pattern, const Ru
   for (std::size_t at = 0; at < pattern.size(); ++at) {
     const char code = pattern[at] == '%' && at + 1 < pattern.size() ? pattern[at + 1] : '\0';
     switch (code) {
-      case 'r': path += std::to_string(other_rank.value_or(run.rank)); break;
-      case 'p': path += std::to_string(run.context.pid); break;
+      case 'r': path += fmt::format("{}", other_rank.value_or(run.rank)); break;
+      case 'p': path += fmt::format("{}", run.context.pid); break;
       case 'h': path += run.context.host; break;
       case '%': path += '%'; break;
       default: path += pattern[at]; continue;

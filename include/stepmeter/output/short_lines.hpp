@@ -49,7 +49,7 @@ class ShortLines {
     const ProgressPoint sums = std::exchange(sums_, {});
     last_line_ns_ = progress.elapsed_ns;
     has_printed_ = true;
-    std::array<std::string, 5> parts{std::to_string(progress.step)};
+    std::array<std::string, 5> parts{fmt::format("{}", progress.step)};
     if (stage_ != Stage::measured)
       parts[0] += stage_ == Stage::warmup ? " (warm-up)" : " (profiled)";
     if (sums.batch_ns > 0) {

@@ -30,26 +30,20 @@ struct Build {
   bool scopes_unwind = true;  ///< False for C, where no exception ends a step.
 };
 
-template <class Interface>
-STEPMETER_COLD void add_callback(std::vector<Callback<Interface>>& callbacks,
-                                 std::shared_ptr<Interface> object, std::string subject) {
-  callbacks.push_back({std::move(object), std::move(subject)});
-}
-
 /// With `make_shared`, each class would compile a control block of its own.
 template <class Interface>
-STEPMETER_COLD void add_own(std::vector<Callback<Interface>>& callbacks,
-                            std::unique_ptr<Interface> object, const char* subject) {
-  add_callback<Interface>(callbacks, std::shared_ptr<Interface>(object.release()), subject);
+STEPMETER_COLD void add_own(CallbackList<Interface>& callbacks, std::unique_ptr<Interface> object,
+                            const char* subject) {
+  callbacks.add(std::shared_ptr<Interface>(object.release()), subject);
 }
 
 /// Each has a subject of its own, such as `a sink (Options::sinks[1])`, and so its own warning.
 template <class Interface>
-STEPMETER_COLD void add_programs(std::vector<Callback<Interface>>& callbacks,
+STEPMETER_COLD void add_programs(CallbackList<Interface>& callbacks,
                                  const std::vector<std::shared_ptr<Interface>>& objects,
                                  const char* kind) {
   for (std::size_t at = 0; at < objects.size(); ++at)
-    add_callback(callbacks, objects[at], fmt::format("a {0} (Options::{0}s[{1}])", kind, at));
+    callbacks.add(objects[at], fmt::format("a {0} (Options::{0}s[{1}])", kind, at));
 }
 
 STEPMETER_COLD inline void wire_json_log(const std::string& path,
@@ -97,9 +91,9 @@ STEPMETER_COLD inline void wire_probes(const Options& options, const TextChoice&
 
 STEPMETER_COLD inline void wire_profilers(const Options& options, const Build& build,
                                           Callbacks& callbacks) {
-  if (build.make_nvtx != nullptr) add_callback(callbacks.profilers, build.make_nvtx(), "NVTX");
+  if (build.make_nvtx != nullptr) callbacks.profilers.add(build.make_nvtx(), "NVTX");
   add_programs(callbacks.profilers, options.profilers, "profiler");
-  if (!callbacks.profilers.empty() || !options.trace_path.empty()) return;
+  if (!callbacks.profilers.all.empty() || !options.trace_path.empty()) return;
   callbacks.warnings->bad_setting(
       "STEPMETER_PROFILE (Options::profile)",
       "this program was built without NVTX, so the window's steps are set apart but no range is "
@@ -116,11 +110,12 @@ STEPMETER_COLD inline void wire_trace(const Options& options, const Run& run,
         fmt::format("it would overwrite {} in '{}'. Name another file", lost, path));
     return;
   }
-  const auto trace = std::make_shared<Trace>(path, callbacks.warnings);
-  add_callback<Profiler>(callbacks.profilers, trace, "the trace");
-  auto other_sinks = std::exchange(callbacks.sinks, {});
-  add_callback<Sink>(callbacks.sinks, trace, "the trace");
-  for (Callback<Sink>& sink : other_sinks) callbacks.sinks.push_back(std::move(sink));
+  auto* trace = new Trace(path, callbacks.warnings);
+  const std::shared_ptr<Sink> owner(static_cast<Sink*>(trace));
+  callbacks.profilers.add(std::shared_ptr<Profiler>(owner, trace), "the trace");
+  std::vector<Callback> other_sinks = std::exchange(callbacks.sinks.all, {});
+  callbacks.sinks.add(owner, "the trace");
+  for (Callback& sink : other_sinks) callbacks.sinks.all.push_back(std::move(sink));
 }
 
 STEPMETER_COLD inline void wire_device(const Options& options, Context& context,

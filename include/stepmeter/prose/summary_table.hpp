@@ -93,10 +93,10 @@ STEPMETER_COLD inline std::vector<Row> slow_step_rows(const Run& run, const Summ
   for (const SlowStep& step : summary.slow_steps) {
     if (rows.size() == most || !is_stall(step, summary) || !costs_something(step, summary))
       continue;
-    rows.push_back({"slow step " + std::to_string(step.step),
+    rows.push_back({fmt::format("slow step {}", step.step),
                     fmt::format("{}, in {}{}; it ended at {}", duration_text(step.batch_ns),
                                 slow_part(step, summary).text(),
-                                run.world_size > 1 ? " of rank " + std::to_string(step.rank) : "",
+                                run.world_size > 1 ? fmt::format(" of rank {}", step.rank) : "",
                                 time_of_day(run.started, step.elapsed_ns))});
   }
   return rows;
@@ -188,7 +188,7 @@ STEPMETER_COLD inline std::vector<Row> summary_rows(const Run& run, const Summar
   if (summary.steps > 0) add_step_rows(rows, summary);
   for (Row& row : slow_step_rows(run, summary, 3)) rows.push_back(std::move(row));
   if (summary.aborted_steps > 0)
-    rows.push_back({"aborted steps", std::to_string(summary.aborted_steps)});
+    rows.push_back({"aborted steps", fmt::format("{}", summary.aborted_steps)});
   add_transfer_rows(rows, summary);
   if (summary.device) add_device_rows(rows, *summary.device, summary.batch_ns);
   add_wall_rows(rows, summary);

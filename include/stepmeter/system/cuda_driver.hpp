@@ -11,6 +11,7 @@
 
 #include "stepmeter/api/manual_clock.hpp"
 #include "stepmeter/api/records.hpp"
+#include "stepmeter/basics/fmt.hpp"
 #include "stepmeter/system/loaded_libraries.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
@@ -119,8 +120,8 @@ class CudaDriver {
   /// For the event, or with none, for the legacy stream, which may not be asked during a capture.
   /// It polls, because the driver's own waits have no limit, and returns `not_ready` once
   /// `limit_ns` has passed. The time for which it saw work is added to `busy_ns`.
-  STEPMETER_RARE int await(Handle event, std::int64_t limit_ns,
-                           std::int64_t& busy_ns) const noexcept {
+  STEPMETER_COLD STEPMETER_RARE int await(Handle event, std::int64_t limit_ns,
+                                          std::int64_t& busy_ns) const noexcept {
     constexpr std::int64_t one_ms = 1'000'000;
     const std::int64_t before_ns = busy_ns;
     for (const std::int64_t start_ns = steady_ns();;) {
@@ -150,9 +151,8 @@ class CudaDriver {
   STEPMETER_COLD static void describe(ByName<std::string>& description, const char* model,
                                       int version, std::size_t bytes) {
     description["model"] = model;
-    description["driver"] =
-        "CUDA " + std::to_string(version / 1000) + '.' + std::to_string(version % 1000 / 10);
-    description["memory"] = std::to_string(bytes >> 20U) + " MiB";
+    description["driver"] = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10);
+    description["memory"] = fmt::format("{} MiB", bytes >> 20U);
   }
 
  private:
@@ -196,8 +196,8 @@ class CudaDriver {
     return result == success || result == would_join_capture ? context : nullptr;
   }
 
-  STEPMETER_RARE bool visit_contexts(bool own_suffices, bool (*visit)(void*),
-                                     void* state) noexcept {
+  STEPMETER_COLD STEPMETER_RARE bool visit_contexts(bool own_suffices, bool (*visit)(void*),
+                                                    void* state) noexcept {
     if (!is_loaded()) return false;
     const auto visit_in = [&](Handle context) {
       return in_context(context, [&] { return visit(state); });

@@ -90,7 +90,7 @@ class CudaWait {
                : CudaDriver::success;
   }
 
-  int move_mark() {
+  STEPMETER_COLD int move_mark() {
     const unsigned long long context = driver_.context_id();
     Mark* mark = mark_of(context);
     if (context == 0 || !may_enqueue()) return CudaDriver::not_found;
@@ -103,7 +103,7 @@ class CudaWait {
                         follows_blocking_streams_ ? CudaDriver::legacy_stream() : mark->stream);
   }
 
-  int destroy_mark() {
+  STEPMETER_COLD int destroy_mark() {
     if (Mark* mark = mark_of(driver_.context_id()); mark != nullptr && mark->event != nullptr) {
       driver_.call(CudaDriver::destroy_event, mark->event);
       driver_.call(CudaDriver::destroy_stream, mark->stream);
@@ -112,7 +112,7 @@ class CudaWait {
     return CudaDriver::success;
   }
 
-  int poll_context() {
+  STEPMETER_COLD int poll_context() {
     Handle event = nullptr;
     if (!may_enqueue() ||
         driver_.call(CudaDriver::create_event, &event, without_timing) != CudaDriver::success)

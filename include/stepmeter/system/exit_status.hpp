@@ -61,7 +61,8 @@ class ExitListeners {
     if (!are_of_this_process()) return;
     const Lock lock(mutex_);
     const auto is_open = [](const Entry& each) { return each.meter != nullptr; };
-    const bool any_open = std::any_of(entries_.begin(), entries_.end(), is_open);
+    bool any_open = false;
+    for (const Entry& each : entries_) any_open |= is_open(each);
     if (any_open && !is_last_chance) return;
     for (const Entry& each : std::exchange(entries_, {})) {
       if (code != 0 && is_open(each) == any_open) each.listener(code);

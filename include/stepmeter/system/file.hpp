@@ -91,7 +91,7 @@ inline std::ptrdiff_t write_some(int descriptor, std::string_view bytes) noexcep
 
 /// Holds both signals back from this thread during `write`, and takes away one that it raised.
 template <class Write>
-std::error_code without_signals(Write write) noexcept {
+STEPMETER_COLD STEPMETER_RARE std::error_code without_signals(Write write) noexcept {
   sigset_t held;
   sigset_t before;
   sigemptyset(&held);
@@ -209,7 +209,7 @@ class File {
     return torn;
   }
 
-  std::error_code write_all(int descriptor, std::string_view bytes) noexcept {
+  STEPMETER_RARE std::error_code write_all(int descriptor, std::string_view bytes) noexcept {
 #ifndef _WIN32
     // A writer that was stopped in its turn is waited for once, not for every record.
     PipeTurn turn(descriptor);

@@ -21,6 +21,7 @@
 #include <thread>
 #include <vector>
 
+#include "stepmeter/basics/fmt.hpp"
 #include "stepmeter/diagnosis/runtimes.hpp"
 #include "stepmeter/system/cgroup.hpp"
 #include "stepmeter/system/loaded_libraries.hpp"
@@ -134,7 +135,7 @@ STEPMETER_COLD inline std::optional<std::string> openblas_threading(
 STEPMETER_COLD inline ThreadTimes thread_times() {
   ThreadTimes times;
   for (const int id : thread_ids()) {
-    const std::string text = read_start("/proc/self/task/" + std::to_string(id) + "/schedstat");
+    const std::string text = read_start(fmt::format("/proc/self/task/{}/schedstat", id));
     const auto fields = split(text, ' ');
     if (fields.size() < 2) continue;
     times.push_back(

@@ -64,9 +64,9 @@ class SettingsReader {
     read_ranks();
     positive("flops_per_sample", options_.flops_per_sample);
     positive("peak_flops", options_.peak_flops);
-    drop_nulls("sinks", options_.sinks);
-    drop_nulls("profilers", options_.profilers);
-    drop_nulls("probes", options_.probes);
+    drop_nulls("Options::sinks", options_.sinks);
+    drop_nulls("Options::profilers", options_.profilers);
+    drop_nulls("Options::probes", options_.probes);
     const bool waits_for_cuda = read_device();
     WindowPlan plan = read_windows();
     const bool rank_profiles = read_profile_ranks();
@@ -157,12 +157,12 @@ class SettingsReader {
     // Falling back to rank 0 would give the job two of them.
     const std::int64_t size = (std::max)(asked_size, rank + 1);
     if (size != asked_size) {
-      reject("STEPMETER_WORLD_SIZE (Options::world_size)", std::to_string(asked_size),
-             "a whole number above the rank (STEPMETER_RANK), which is " + std::to_string(rank));
+      reject("STEPMETER_WORLD_SIZE (Options::world_size)", fmt::format("{}", asked_size),
+             fmt::format("a whole number above the rank (STEPMETER_RANK), which is {}", rank));
     }
     if (options_.ranks_per_replica > size) {
-      reject("Options::ranks_per_replica", std::to_string(options_.ranks_per_replica),
-             "a whole number from 1 to the world size, which is " + std::to_string(size));
+      reject("Options::ranks_per_replica", fmt::format("{}", options_.ranks_per_replica),
+             fmt::format("a whole number from 1 to the world size, which is {}", size));
       options_.ranks_per_replica = 1;
     }
     local_ranks_ = launch.local_ranks;
@@ -229,16 +229,16 @@ class SettingsReader {
 
   STEPMETER_COLD std::vector<std::string> read_quiet() {
     const std::string text = variable("STEPMETER_QUIET").value_or(options_.quiet);
+    std::vector<std::string> known;
+    for (const std::string_view id : finding_ids) append(known, id);
     std::vector<std::string> ids;
     for (const std::string_view id : split(text, ',')) {
       if (id.empty()) continue;
       // The program's own probes may use any id.
-      if (!options_.probes.empty() ||
-          std::find(finding_ids.begin(), finding_ids.end(), id) != finding_ids.end()) {
+      if (!options_.probes.empty() || lists(known, id)) {
         append(ids, id);
       } else {
-        reject("STEPMETER_QUIET (Options::quiet)", std::string(id),
-               "some of " + joined({finding_ids.begin(), finding_ids.end()}));
+        reject("STEPMETER_QUIET (Options::quiet)", std::string(id), "some of " + joined(known));
       }
     }
     return ids;
@@ -248,9 +248,9 @@ class SettingsReader {
     return options_.use_environment ? environment_.get(name) : std::nullopt;
   }
 
-  STEPMETER_COLD void reject(const std::string& subject, const std::string& value,
-                             const std::string& forms) {
-    warnings_.bad_setting(subject, "'" + value + "' is ignored. It takes " + forms);
+  STEPMETER_COLD STEPMETER_RARE void reject(std::string_view subject, std::string_view value,
+                                            std::string_view forms) {
+    warnings_.bad_setting(subject, fmt::format("'{}' is ignored. It takes {}", value, forms));
   }
 
   template <class Valid>
@@ -271,7 +271,7 @@ class SettingsReader {
   template <class Integer>
   STEPMETER_COLD void integer(const std::string& field, const char* name, Integer Options::*member,
                               std::int64_t least) {
-    const std::string forms = "a whole number from " + std::to_string(least) + " to 10^18";
+    const std::string forms = fmt::format("a whole number from {} to 10^18", least);
     if (const auto text = variable(name)) {
       if (const auto parsed = parse_integer(*text, least)) {
         options_.*member = *parsed;
@@ -281,7 +281,7 @@ class SettingsReader {
     }
     const std::optional<std::int64_t> value = options_.*member;
     if (!value || (*value >= least && *value <= largest_setting)) return;
-    reject("Options::" + field, std::to_string(*value), forms);
+    reject("Options::" + field, fmt::format("{}", *value), forms);
     options_.*member = defaults_.*member;
   }
 
@@ -293,10 +293,13 @@ class SettingsReader {
   }
 
   template <class Pointers>
-  STEPMETER_COLD void drop_nulls(const std::string& field, Pointers& pointers) {
-    const auto kept = std::remove(pointers.begin(), pointers.end(), nullptr);
-    if (kept != pointers.end()) reject("Options::" + field, "nullptr", "pointers to objects");
-    pointers.erase(kept, pointers.end());
+  STEPMETER_COLD void drop_nulls(const char* subject, Pointers& pointers) {
+    std::size_t kept = 0;
+    for (auto& pointer : pointers) {
+      if (pointer) pointers[kept++].swap(pointer);
+    }
+    if (kept < pointers.size()) reject(subject, "nullptr", "pointers to objects");
+    while (kept < pointers.size()) pointers.pop_back();
   }
 
   Options& options_;

@@ -40,7 +40,7 @@ class Turns {
   }
 
   /// A pipe that has lost its reader shows an error, so the command's death ends the wait.
-  STEPMETER_RARE void wait(std::int64_t step) {
+  STEPMETER_COLD STEPMETER_RARE void wait(std::int64_t step) {
     message_.step = step;
     if (!send(TurnMessage::Kind::waits)) return leave();
     std::array<pollfd, 2> pipes{{{replies_.checked(), POLLIN, 0}, {inbox_.checked(), 0, 0}}};
@@ -64,7 +64,7 @@ class Turns {
   [[nodiscard]] std::string path_of_replies() const { return folder_ + '/' + message_.run.data(); }
 
   /// It opens the pipes, also again if the program has closed them.
-  STEPMETER_RARE bool send(TurnMessage::Kind kind) {
+  STEPMETER_COLD STEPMETER_RARE bool send(TurnMessage::Kind kind) {
     const auto open = [](Descriptor& pipe, const std::string& path, int flags) {
       return pipe.checked() >= 0 ||
              pipe.take(above_streams(::open(path.c_str(), flags | O_CLOEXEC)));

@@ -46,11 +46,8 @@ STEPMETER_COLD inline std::optional<Window> parse_pair(std::string_view text, ch
 /// `batch_range=[10,20];exit_on_finished=false`, which counts this process's batches from 0.
 STEPMETER_COLD inline std::optional<ParsedWindows> parse_paddle_windows(std::string text,
                                                                         std::int64_t first_step) {
-  text.erase(std::remove_if(text.begin(), text.end(),
-                            [](char each) {
-                              return contains(" []", {&each, 1});
-                            }),
-             text.end());
+  for (std::size_t at = 0; (at = text.find_first_of(" []", at)) != std::string::npos;)
+    text.erase(at, 1);
   ParsedWindows parsed;
   parsed.plan.exit = true;
   Window window{10, 20};
