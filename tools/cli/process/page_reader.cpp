@@ -7,10 +7,10 @@
 
 #include <algorithm>
 #include <atomic>
-#include <filesystem>
 
 #include "log/json_reader.hpp"
 #include "log/records.hpp"
+#include "process/open_files.hpp"
 
 namespace stepmeter::cli {
 namespace {
@@ -62,15 +62,10 @@ std::optional<MemoryGrowth> growth_in(const detail::PageMemory& memory) {
 std::vector<PageFile> pages_held_by(std::int64_t pid) {
   static const std::string target = fmt::format("/memfd:{} ", detail::page_file_name);
   std::vector<PageFile> pages;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(fmt::format("/proc/{}/fd", pid), error), end;
-       entry != end; entry.increment(error)) {
-    std::error_code closed;
+  for (const OpenFile& file : open_files_of(pid)) {
     struct stat status {};
-    if (starts_with(std::filesystem::read_symlink(entry->path(), closed).native(), target) &&
-        ::stat(entry->path().c_str(), &status) == 0) {
-      pages.push_back({entry->path(), status.st_ino});
-    }
+    if (starts_with(file.target, target) && ::stat(file.link.c_str(), &status) == 0)
+      pages.push_back({file.link, status.st_ino});
   }
   return pages;
 }
