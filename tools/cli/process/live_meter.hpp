@@ -70,6 +70,14 @@ inline const char* to_string(MeterState state) {
   }
 }
 
+/// Whose a meter is, from surely not the watched program's to surely so.
+enum class Owner {
+  other,
+  unknown,
+  launcher,  ///< The program started it through srun, ssh or the like.
+  descendant
+};
+
 /// Of the run it has the record, the log, the times and the status: what tells launches apart.
 struct LiveMeter : LoggedRun {
   MeterState state = MeterState::running;  ///< Never `hung`, which only its whole job can be.
@@ -86,7 +94,10 @@ struct LiveMeter : LoggedRun {
   LongestScopes longest;
   std::optional<CurrentPause> pause;  ///< Without a page, it may have ended since its record.
   double unlogged_seconds =
-      0;  ///< Without a page: for so long it may take steps and write nothing.
+      0;                       ///< Without a page: for so long it may take steps and write nothing.
+  std::optional<Owner> owner;  ///< Empty if no program is watched.
+  bool was_found_by_search = false;  ///< Of processes, which with a program are the program's.
+  bool is_in_private_log = false;
   bool was_seen_alive = false;
   bool lacks_log = false;     ///< Its records are wanted, and none has come.
   bool lost_records = false;  ///< They are wanted, and some that it made have not come.

@@ -148,9 +148,10 @@ void judge_linked_jobs(const LinkedJobs& linked_jobs, double now, double hang_af
   const bool is_hung = std::all_of(meters.begin(), meters.end(), is_quiet) &&
                        now - last_work_on_something_new(meters) >= limit;
   const bool stands_still = is_hung || stand_still(meters, now);
+  const auto runs = [](const LiveMeter* meter) { return meter->state == MeterState::running; };
   const LiveJob* last_active = nullptr;
   for (LiveJob* job : linked_jobs) {
-    const auto runs = [](const LiveMeter* meter) { return meter->state == MeterState::running; };
+    job->shares_hang = is_hung && std::any_of(meters.begin(), meters.end(), runs);
     job->is_hung = is_hung && std::any_of(job->meters.begin(), job->meters.end(), runs);
     job->stands_still = job->state() != MeterState::finished && (stands_still || job->has_ended());
     if (!job->is_in_trouble()) continue;
@@ -172,17 +173,21 @@ void judge_linked_jobs(const LinkedJobs& linked_jobs, double now, double hang_af
 }
 
 /// A job is replaced by a later one of its name once it has ended. Where only its log is known, it
-/// is also replaced if it has long been silent, or the later one resumes with its tags.
-void mark_replaced(std::vector<LiveJob>& jobs) {
+/// is also replaced if it has long been silent, or the later one resumes with its tags. `is_among`
+/// picks the jobs that may replace each other.
+template <class Test>
+void mark_replaced(std::vector<LiveJob>& jobs, Test is_among) {
   ByName<double> latest_starts;
   std::map<std::pair<std::string, Tags>, double> latest_resumptions;
   for (const LiveJob& job : jobs) {
+    if (!is_among(job)) continue;
     const LiveMeter& first = *job.meters[0];
     latest_starts[first.run.name] = first.start_seconds;
     if (first.run.options.first_step > 1)
       latest_resumptions[{first.run.name, first.run.tags}] = first.start_seconds;
   }
   for (LiveJob& job : jobs) {
+    if (!is_among(job)) continue;
     const Run& run = job.meters[0]->run;
     job.is_replaced =
         std::all_of(job.meters.begin(), job.meters.end(), [&](const LiveMeter* meter) {
@@ -224,6 +229,12 @@ bool LiveJob::has_ended() const {
                      [](const LiveMeter* meter) { return meter->has_ended(); });
 }
 
+Owner LiveJob::owner() const {
+  Owner surest = Owner::other;
+  for (const LiveMeter* meter : meters) surest = std::max(surest, meter->owner.value_or(surest));
+  return surest;
+}
+
 bool LiveJob::suspects_rank(const LiveMeter& meter) const {
   return std::find(suspects.begin(), suspects.end(), &meter) != suspects.end();
 }
@@ -245,7 +256,9 @@ Look judge_meters(const LiveMeters& meters, double now, double hang_after_second
   Look look{now, live_jobs_of(meters), {}};
   for (const LinkedJobs& linked_jobs : link_jobs(look.jobs))
     judge_linked_jobs(linked_jobs, now, hang_after_seconds);
-  mark_replaced(look.jobs);
+  mark_replaced(look.jobs, [](const LiveJob& /*job*/) { return true; });
+  // Another program's job replaces none of the watched program's.
+  mark_replaced(look.jobs, [](const LiveJob& job) { return job.is_of_program(); });
   drop_replaced(look);
   std::stable_sort(
       look.jobs.begin(), look.jobs.end(),

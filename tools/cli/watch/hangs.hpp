@@ -14,6 +14,8 @@ struct LiveJob {
   LiveMeters meters;  ///< In order of rank, and then any further threads'.
   std::int64_t rank_count = 1;
   bool is_hung = false;
+  /// It is hung, or it shares a process or a launch with a job that is.
+  bool shares_hang = false;
   /// It is hung or dead, or outside pauses has taken no step for as long as a rate looks back.
   bool stands_still = false;
   /// It is hung or dead only because it shares a process with a job that was active after it.
@@ -30,6 +32,9 @@ struct LiveJob {
   [[nodiscard]] MeterState state() const;
   [[nodiscard]] bool has_ended() const;
   [[nodiscard]] bool is_in_trouble() const { return state() >= MeterState::hung; }
+  /// The surest of its ranks'.
+  [[nodiscard]] Owner owner() const;
+  [[nodiscard]] bool is_of_program() const { return owner() >= Owner::launcher; }
   [[nodiscard]] bool suspects_rank(const LiveMeter& meter) const;
   [[nodiscard]] double active_at() const;
   /// With a pid, if another job has it too.
@@ -42,6 +47,7 @@ struct Look {
   std::vector<LiveJob> jobs;       ///< Worst first, and then in order of start.
   LiveMeters superseded;           ///< They have ended, and a later job has their name.
   std::string program_alarm = {};  ///< If the watched program hangs while it has no meter.
+  bool is_program_hung = false;    ///< As a whole, with or without meters.
 };
 
 /// `meters` are in order of start.

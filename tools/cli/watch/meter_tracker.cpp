@@ -38,6 +38,7 @@ MeterTracker::Known& MeterTracker::logged_by(const Envelope& envelope) {
   Known& each = known(envelope.run, envelope.rank);
   const std::string& path = follower_.origin().path;
   if (path != private_log_) each.meter.source = path;
+  if (path == private_log_) each.meter.is_in_private_log = true;
   if (curves_ != nullptr) curves_->set_source(path);
   // The start of its log may have been lost, as on a full disk.
   if (curves_ != nullptr && each.page && !each.is_in_log)
@@ -74,6 +75,7 @@ Strings MeterTracker::find_pages(const std::vector<std::int64_t>& pids) {
       PageReader page(file);
       std::error_code closed;
       if (page.problem().empty()) {
+        known(page.run().run, page.run().rank).meter.was_found_by_search = true;
         take_page(std::move(page), file.inode, pid);
       } else if (std::filesystem::exists(file.path, closed)) {
         refused.insert(file.inode);

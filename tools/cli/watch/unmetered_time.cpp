@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "process/process_tree.hpp"
+#include "process/remote_launchers.hpp"
 #include "stepmeter/system/kernel_files.hpp"
 #include "watch/alarms.hpp"
 
@@ -13,20 +13,14 @@ namespace {
 /// Why a trainer of these processes might not be seen; empty if it would be.
 std::string why_trainer_may_be_unseen(const std::vector<std::int64_t>& processes) {
   for (const std::int64_t pid : processes) {
-    const std::string comm = detail::read_start(fmt::format("/proc/{}/comm", pid));
-    const std::string name(split(comm, '\n')[0]);
-    const bool may_start_it_here = starts_with(name, "mpirun") || starts_with(name, "mpiexec") ||
-                                   is_one_of(name, {"orterun", "prterun"});
-    if (is_one_of(name, {"srun", "sbatch", "salloc", "jsrun", "aprun", "bsub", "qsub", "qrsh",
-                         "flux", "ssh", "rsh", "pdsh", "docker", "docker-compose", "podman",
-                         "nerdctl", "kubectl", "systemd-run"}) ||
-        (may_start_it_here && descendants_of(static_cast<pid_t>(pid)).empty()))
-      return fmt::format("The trainer may be elsewhere, behind {}", name);
+    if (const auto name = remote_launcher_name(pid))
+      return fmt::format("The trainer may be elsewhere, behind {}", *name);
     std::error_code error;
     const std::filesystem::directory_iterator files(fmt::format("/proc/{}/fd", pid), error);
     if (error == std::errc::permission_denied &&
         !detail::read_start(fmt::format("/proc/{}/cmdline", pid)).empty())
-      return fmt::format("It may not look into {}, which runs as another user or group", name);
+      return fmt::format("It may not look into {}, which runs as another user or group",
+                         trim(detail::read_start(fmt::format("/proc/{}/comm", pid))));
   }
   return "";
 }

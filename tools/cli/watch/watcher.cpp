@@ -9,10 +9,12 @@
 
 #include "outcome.hpp"
 #include "process/processes.hpp"
+#include "process/saving.hpp"
 #include "process/watched_program.hpp"
 #include "stepmeter/api/manual_clock.hpp"
 #include "watch/dashboards.hpp"
 #include "watch/meter_tracker.hpp"
+#include "watch/ownership.hpp"
 #include "watch/scope_trace.hpp"
 #include "watch/unmetered_time.hpp"
 #include "watch/watch_log.hpp"
@@ -20,6 +22,9 @@
 
 namespace stepmeter::cli {
 namespace {
+
+/// A save may rest for so long, even under a shorter `--hang-after`.
+constexpr double gap_between_bursts_seconds = 10;
 
 double steady_seconds() { return to_seconds(detail::steady_ns()); }
 
@@ -63,13 +68,17 @@ class Watcher {
         tracker_(flags.logs),
         output_(!program.empty(), flags.json, flags.every_seconds),
         dashboards_(flags.tensorboard, flags.prometheus, flags.logs, flags.names),
-        unmetered_(flags.hang_after_seconds) {
+        ownership_(flags.logs),
+        unmetered_(flags.hang_after_seconds),
+        saving_(std::max(flags.hang_after_seconds, gap_between_bursts_seconds)) {
     if (!flags.trace.empty()) trace_.emplace(flags.trace, flags.logs);
     const bool has_dashboard = !flags.tensorboard.empty() || !flags.prometheus.empty();
     if (has_dashboard) tracker_.read_all(dashboards_.curves());
     if (program.empty()) return;
     Invocation invocation{program, {}};
-    if (has_dashboard || turns_off_pages(program)) ask_for_records(invocation);
+    // No program may be ended while one of its meters moves, even one without a page.
+    if (has_dashboard || flags.stop_on_hang || turns_off_pages(program))
+      ask_for_records(invocation);
     program_.emplace(invocation);
   }
 
@@ -103,7 +112,7 @@ class Watcher {
         tracker_.take_exit_code(ending->code, started_seconds_);
         look_and_record();
       }
-      const bool must_stop = flags_.stop_on_hang && !ending && is_program_hung();
+      const bool must_stop = flags_.stop_on_hang && !ending && look_.is_program_hung;
       const bool is_last = ending || must_stop || interrupt() != 0;
       dashboards_.update(look_, is_last);
       if (is_last) output_.show_last(look_, notes_, false);
@@ -129,11 +138,13 @@ class Watcher {
     if (const double seconds = suspension_.take_seconds(now); seconds > 0) {
       tracker_.excuse(seconds, now);
       unmetered_.excuse(seconds);
+      saving_.excuse(seconds);
     }
+    const bool was_program_hung = look_.is_program_hung;
     for (const LiveMeter* meter : std::exchange(look_, {}).superseded) tracker_.forget(*meter);
     const bool searches = now >= search_at_;
     const std::clock_t cpu_before = std::clock();
-    if (searches && program_) problems_ = tracker_.find_pages(program_->processes());
+    if (searches && program_) search_program(now);
     if (searches && !program_ && flags_.logs.empty())
       problems_ = tracker_.find_pages(all_processes());
     // On a host with very many open files, the search must not take much of a CPU.
@@ -144,10 +155,11 @@ class Watcher {
     // One time stands for the whole look, so a suspension in the middle of it is no silence.
     const LiveMeters meters = tracker_.look(now, searches);
     knows_activity_ = tracker_.look_at_activity(flags_.hang_after_seconds);
+    if (program_) ownership_.sort(meters, processes_);
     look_ = judge_meters(meters, now, flags_.hang_after_seconds);
     if (watch_log_) watch_log_->free_before(tracker_.private_bytes_read());
     notes_ = problems_;
-    if (program_) look_between_meters();
+    if (program_) judge_program(was_program_hung);
     if (!flags_.names.empty()) keep_named_jobs();
     if (meters.empty() && problems_.empty() && !program_) {
       notes_ = {flags_.logs.empty()
@@ -158,28 +170,64 @@ class Watcher {
     }
   }
 
-  /// A followed log may also hold jobs that were killed before the program began.
-  [[nodiscard]] bool is_of_program(const LiveJob& job) const {
-    return job.active_at() >= started_at_;
+  void search_program(double now) {
+    processes_at_search_ = program_->processes();
+    problems_ = tracker_.find_pages(processes_at_search_);
+    if (now - saving_.looked_at() >= std::clamp(flags_.hang_after_seconds / 4, 0.2, 1.0))
+      saving_.look(now, ownership_.with_launched(processes_at_search_));
   }
 
-  [[nodiscard]] bool is_program_hung() const {
-    return !look_.program_alarm.empty() ||
-           std::any_of(look_.jobs.begin(), look_.jobs.end(),
-                       [&](const LiveJob& job) { return job.is_hung && is_of_program(job); });
+  [[nodiscard]] bool shows(const LiveJob& job) const {
+    return flags_.names.empty() || lists(flags_.names, job.meters[0]->run.name);
+  }
+
+  void judge_program(bool was_hung) {
+    look_between_meters();
+    const auto raises_alarm = [&](const LiveJob& job) {
+      return job.is_hung && job.is_of_program() && shows(job);
+    };
+    look_.is_program_hung = !look_.program_alarm.empty() ||
+                            (own_meters_hang(look_, flags_.hang_after_seconds) &&
+                             std::any_of(look_.jobs.begin(), look_.jobs.end(), raises_alarm));
+    if (!look_.is_program_hung) return;
+    if (!was_hung && !saving_.goes_on_at(look_.now))
+      saving_.look(look_.now, ownership_.with_launched(program_->processes()));
+    if (saving_.goes_on_at(look_.now)) withdraw_hang();
+  }
+
+  void withdraw_hang() {
+    look_.is_program_hung = false;
+    look_.program_alarm.clear();
+    for (LiveJob& job : look_.jobs) {
+      if (job.is_of_program()) job.is_hung = false;
+      if (!job.is_in_trouble()) job.suspects.clear();
+    }
+    notes_.emplace_back("none of the program's meters moves, but it has just written to files");
   }
 
   void look_between_meters() {
     bool sees_open_meter = false;
+    bool sees_other_move = false;
     for (const LiveJob& job : look_.jobs) {
-      if (!is_of_program(job)) continue;
-      unmetered_.note_meter();
-      sees_open_meter = sees_open_meter || !job.has_ended();
+      if (job.is_of_program()) unmetered_.note_meter();
+      if (job.has_ended()) continue;
+      const bool is_unknown = job.owner() == Owner::unknown;
+      sees_open_meter = sees_open_meter || job.is_of_program() || (is_unknown && !job.is_hung);
+      sees_other_move = sees_other_move || !job.is_hung;
+      if (is_unknown && job.is_hung && flags_.stop_on_hang && shows(job)) {
+        notes_.push_back(fmt::format(
+            "stepmeter cannot tell whether {} is the program's, and does not end the program for "
+            "it. If it is, name its log file before --, and not a folder",
+            job.name()));
+      }
     }
-    if (std::exchange(log_changes_, tracker_.log_changes()) != tracker_.log_changes() ||
-        !problems_.empty())
+    // A log that grows with no meter to account for it may be a distant trainer's text.
+    const bool log_grew =
+        std::exchange(log_changes_, tracker_.log_changes()) != tracker_.log_changes();
+    if (!problems_.empty() ||
+        (log_grew && !sees_other_move && ownership_.may_be_elsewhere(processes_at_search_)))
       unmetered_.note_sign_of_life(look_.now);
-    unmetered_.look(look_.now, sees_open_meter, [&] { return program_->processes(); });
+    unmetered_.look(look_.now, sees_open_meter, processes_);
     look_.program_alarm = unmetered_.alarm();
     if (!unmetered_.note().empty()) notes_.push_back(unmetered_.note());
   }
@@ -187,9 +235,7 @@ class Watcher {
   void keep_named_jobs() {
     std::vector<LiveJob>& jobs = look_.jobs;
     const bool had_jobs = !jobs.empty();
-    const auto is_other = [&](const LiveJob& job) {
-      return !lists(flags_.names, job.meters[0]->run.name);
-    };
+    const auto is_other = [&](const LiveJob& job) { return !shows(job); };
     jobs.erase(std::remove_if(jobs.begin(), jobs.end(), is_other), jobs.end());
     if (jobs.empty() && (had_jobs || !program_))
       notes_.push_back(fmt::format("No job has the name {}", joined(flags_.names, " or ")));
@@ -216,9 +262,11 @@ class Watcher {
     std::set<std::string> hung;
     const auto take = [&](const LiveJob& job) {
       hung.insert(job.meters[0]->run.run);
-      if (hung_.count(job.meters[0]->run.run) == 0)
-        output_.add_stacks(stacks_of(job, flags_.stop_on_hang ? Sleepers::stopped_if_that_shows_more
-                                                              : Sleepers::never_stopped));
+      if (flags_.stop_on_hang && look_.is_program_hung && job.is_of_program()) {
+        output_.add_stacks(stacks_of(job, Sleepers::stopped_if_that_shows_more));
+      } else if (hung_.count(job.meters[0]->run.run) == 0) {
+        output_.add_stacks(stacks_of(job, Sleepers::never_stopped));
+      }
     };
     for (const LiveJob& job : look_.jobs) {
       if (job.is_hung && !job.is_bystander) take(job);
@@ -228,6 +276,7 @@ class Watcher {
       stand_in.run.name = "the program";
       stand_in.pid = program_->pid();
       stand_in.was_seen_alive = true;
+      stand_in.owner = Owner::descendant;
       LiveJob job;
       job.meters = {&stand_in};
       take(job);
@@ -262,11 +311,15 @@ class Watcher {
   MeterTracker tracker_;
   WatchOutput output_;
   Dashboards dashboards_;
+  Ownership ownership_;
   UnmeteredTime unmetered_;
+  Saving saving_;
   SuspensionCheck suspension_;
   std::optional<WatchLog> watch_log_;
   std::optional<Output> trace_;
   std::optional<WatchedProgram> program_;
+  Activity::ListProcesses processes_ = [this] { return program_->processes(); };
+  std::vector<std::int64_t> processes_at_search_;
   Look look_;
   Strings problems_;
   Strings notes_;
@@ -276,7 +329,6 @@ class Watcher {
   double search_at_ = 0;
   std::int64_t log_changes_ = 0;
   bool knows_activity_ = true;
-  double started_at_ = steady_seconds();
   double started_seconds_ = seconds_since_1970();
 };
 
