@@ -18,6 +18,8 @@ class Saving {
   explicit Saving(double longest_gap_seconds) : longest_gap_seconds_(longest_gap_seconds) {}
 
   void look(double now, const std::vector<std::int64_t>& processes);
+  /// What they wrote up to the last look was no save.
+  void forget() { saves_until_ = may_flush_until_ = -HUGE_VAL; }
   /// The watcher was stopped for so long, and so the processes may have been.
   void excuse(double seconds);
 

@@ -20,13 +20,6 @@ bool is_logged_to(const Strings& patterns, std::int64_t launcher, const LiveMete
   });
 }
 
-/// Then the job that a launcher started is known, and no other need be taken for it.
-bool is_behind_launcher(const LiveJob& job) {
-  return job.is_of_program() && !job.has_ended() &&
-         std::any_of(job.meters.begin(), job.meters.end(),
-                     [](const LiveMeter* meter) { return meter->owner != Owner::descendant; });
-}
-
 }  // namespace
 
 // The clock of another host may be behind, which matters only for a log that came later.
@@ -100,20 +93,6 @@ void Ownership::sort(const LiveMeters& meters, const Activity::ListProcesses& pr
     if (meter->owner == Owner::launcher && meter->was_seen_alive && !meter->has_ended())
       launched_.insert(meter->pid);
   }
-}
-
-bool own_meters_hang(const Look& look, double hang_after_seconds) {
-  const std::vector<LiveJob>& jobs = look.jobs;
-  const Owner least =
-      std::any_of(jobs.begin(), jobs.end(), is_behind_launcher) ? Owner::launcher : Owner::unknown;
-  // One that has just ended may have left work for one that waited, as for an evaluator.
-  const auto moves = [&](const LiveJob& job) {
-    return job.owner() >= least &&
-           (job.has_ended() ? look.now - job.active_at() < hang_after_seconds : !job.shares_hang);
-  };
-  return std::none_of(jobs.begin(), jobs.end(), moves) &&
-         std::any_of(jobs.begin(), jobs.end(),
-                     [](const LiveJob& job) { return job.is_hung && job.is_of_program(); });
 }
 
 }  // namespace stepmeter::cli

@@ -1,12 +1,13 @@
-// Tells the watched program's meters from others in the followed logs, and whether it hangs.
+// Tells the watched program's meters from others in the followed logs.
 #pragma once
 
 #include <cstdint>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "process/activity.hpp"
-#include "watch/hangs.hpp"
+#include "process/live_meter.hpp"
 
 namespace stepmeter::cli {
 
@@ -39,9 +40,5 @@ class Ownership {
   bool is_first_look_ = true;
   bool saw_own_meter_ = false;
 };
-
-/// Whether all of the program's open jobs hang, and none of its meters has moved for
-/// `hang_after_seconds`. A job that nothing tells the owner of can only speak against that.
-bool own_meters_hang(const Look& look, double hang_after_seconds);
 
 }  // namespace stepmeter::cli

@@ -9,22 +9,17 @@
 
 #include "outcome.hpp"
 #include "process/processes.hpp"
-#include "process/saving.hpp"
 #include "process/watched_program.hpp"
 #include "stepmeter/api/manual_clock.hpp"
 #include "watch/dashboards.hpp"
 #include "watch/meter_tracker.hpp"
-#include "watch/ownership.hpp"
+#include "watch/program_judge.hpp"
 #include "watch/scope_trace.hpp"
-#include "watch/unmetered_time.hpp"
 #include "watch/watch_log.hpp"
 #include "watch/watch_output.hpp"
 
 namespace stepmeter::cli {
 namespace {
-
-/// A save may rest for so long, even under a shorter `--hang-after`.
-constexpr double gap_between_bursts_seconds = 10;
 
 double steady_seconds() { return to_seconds(detail::steady_ns()); }
 
@@ -68,9 +63,7 @@ class Watcher {
         tracker_(flags.logs),
         output_(!program.empty(), flags.json, flags.every_seconds),
         dashboards_(flags.tensorboard, flags.prometheus, flags.logs, flags.names),
-        ownership_(flags.logs),
-        unmetered_(flags.hang_after_seconds),
-        saving_(std::max(flags.hang_after_seconds, gap_between_bursts_seconds)) {
+        judge_(flags, [this] { return program_->processes(); }) {
     if (!flags.trace.empty()) trace_.emplace(flags.trace, flags.logs);
     const bool has_dashboard = !flags.tensorboard.empty() || !flags.prometheus.empty();
     if (has_dashboard) tracker_.read_all(dashboards_.curves());
@@ -137,14 +130,12 @@ class Watcher {
     const double now = steady_seconds();
     if (const double seconds = suspension_.take_seconds(now); seconds > 0) {
       tracker_.excuse(seconds, now);
-      unmetered_.excuse(seconds);
-      saving_.excuse(seconds);
+      judge_.excuse(seconds);
     }
-    const bool was_program_hung = look_.is_program_hung;
     for (const LiveMeter* meter : std::exchange(look_, {}).superseded) tracker_.forget(*meter);
     const bool searches = now >= search_at_;
     const std::clock_t cpu_before = std::clock();
-    if (searches && program_) search_program(now);
+    if (searches && program_) search_program();
     if (searches && !program_ && flags_.logs.empty())
       problems_ = tracker_.find_pages(all_processes());
     // On a host with very many open files, the search must not take much of a CPU.
@@ -155,11 +146,12 @@ class Watcher {
     // One time stands for the whole look, so a suspension in the middle of it is no silence.
     const LiveMeters meters = tracker_.look(now, searches);
     knows_activity_ = tracker_.look_at_activity(flags_.hang_after_seconds);
-    if (program_) ownership_.sort(meters, processes_);
+    if (program_) judge_.take_meters(meters);
     look_ = judge_meters(meters, now, flags_.hang_after_seconds);
     if (watch_log_) watch_log_->free_before(tracker_.private_bytes_read());
     notes_ = problems_;
-    if (program_) judge_program(was_program_hung);
+    if (!problems_.empty()) judge_.note_sign_of_life(now);
+    if (program_) judge_.judge(look_, tracker_.log_changes(), notes_);
     if (!flags_.names.empty()) keep_named_jobs();
     if (meters.empty() && problems_.empty() && !program_) {
       notes_ = {flags_.logs.empty()
@@ -170,72 +162,18 @@ class Watcher {
     }
   }
 
-  void search_program(double now) {
-    processes_at_search_ = program_->processes();
-    problems_ = tracker_.find_pages(processes_at_search_);
-    if (now - saving_.looked_at() >= std::clamp(flags_.hang_after_seconds / 4, 0.2, 1.0))
-      saving_.look(now, ownership_.with_launched(processes_at_search_));
-  }
-
-  [[nodiscard]] bool shows(const LiveJob& job) const {
-    return flags_.names.empty() || lists(flags_.names, job.meters[0]->run.name);
-  }
-
-  void judge_program(bool was_hung) {
-    look_between_meters();
-    const auto raises_alarm = [&](const LiveJob& job) {
-      return job.is_hung && job.is_of_program() && shows(job);
-    };
-    look_.is_program_hung = !look_.program_alarm.empty() ||
-                            (own_meters_hang(look_, flags_.hang_after_seconds) &&
-                             std::any_of(look_.jobs.begin(), look_.jobs.end(), raises_alarm));
-    if (!look_.is_program_hung) return;
-    if (!was_hung && !saving_.goes_on_at(look_.now))
-      saving_.look(look_.now, ownership_.with_launched(program_->processes()));
-    if (saving_.goes_on_at(look_.now)) withdraw_hang();
-  }
-
-  void withdraw_hang() {
-    look_.is_program_hung = false;
-    look_.program_alarm.clear();
-    for (LiveJob& job : look_.jobs) {
-      if (job.is_of_program()) job.is_hung = false;
-      if (!job.is_in_trouble()) job.suspects.clear();
-    }
-    notes_.emplace_back("none of the program's meters moves, but it has just written to files");
-  }
-
-  void look_between_meters() {
-    bool sees_open_meter = false;
-    bool sees_other_move = false;
-    for (const LiveJob& job : look_.jobs) {
-      if (job.is_of_program()) unmetered_.note_meter();
-      if (job.has_ended()) continue;
-      const bool is_unknown = job.owner() == Owner::unknown;
-      sees_open_meter = sees_open_meter || job.is_of_program() || (is_unknown && !job.is_hung);
-      sees_other_move = sees_other_move || !job.is_hung;
-      if (is_unknown && job.is_hung && flags_.stop_on_hang && shows(job)) {
-        notes_.push_back(fmt::format(
-            "stepmeter cannot tell whether {} is the program's, and does not end the program for "
-            "it. If it is, name its log file before --, and not a folder",
-            job.name()));
-      }
-    }
-    // A log that grows with no meter to account for it may be a distant trainer's text.
-    const bool log_grew =
-        std::exchange(log_changes_, tracker_.log_changes()) != tracker_.log_changes();
-    if (!problems_.empty() ||
-        (log_grew && !sees_other_move && ownership_.may_be_elsewhere(processes_at_search_)))
-      unmetered_.note_sign_of_life(look_.now);
-    unmetered_.look(look_.now, sees_open_meter, processes_);
-    look_.program_alarm = unmetered_.alarm();
-    if (!unmetered_.note().empty()) notes_.push_back(unmetered_.note());
+  void search_program() {
+    const std::vector<std::int64_t> processes = program_->processes();
+    problems_ = tracker_.find_pages(processes);
+    judge_.take_processes(processes);
   }
 
   void keep_named_jobs() {
     std::vector<LiveJob>& jobs = look_.jobs;
     const bool had_jobs = !jobs.empty();
-    const auto is_other = [&](const LiveJob& job) { return !shows(job); };
+    const auto is_other = [&](const LiveJob& job) {
+      return !flags_.shows(job.meters[0]->run.name);
+    };
     jobs.erase(std::remove_if(jobs.begin(), jobs.end(), is_other), jobs.end());
     if (jobs.empty() && (had_jobs || !program_))
       notes_.push_back(fmt::format("No job has the name {}", joined(flags_.names, " or ")));
@@ -311,15 +249,11 @@ class Watcher {
   MeterTracker tracker_;
   WatchOutput output_;
   Dashboards dashboards_;
-  Ownership ownership_;
-  UnmeteredTime unmetered_;
-  Saving saving_;
+  ProgramJudge judge_;
   SuspensionCheck suspension_;
   std::optional<WatchLog> watch_log_;
   std::optional<Output> trace_;
   std::optional<WatchedProgram> program_;
-  Activity::ListProcesses processes_ = [this] { return program_->processes(); };
-  std::vector<std::int64_t> processes_at_search_;
   Look look_;
   Strings problems_;
   Strings notes_;
@@ -327,7 +261,6 @@ class Watcher {
   std::set<std::string> hung_;
   std::string last_error_;
   double search_at_ = 0;
-  std::int64_t log_changes_ = 0;
   bool knows_activity_ = true;
   double started_seconds_ = seconds_since_1970();
 };

@@ -18,6 +18,10 @@ struct WatchFlags {
   bool once = false;
   bool json = false;
   bool stop_on_hang = false;
+
+  [[nodiscard]] bool shows(const std::string& job_name) const {
+    return names.empty() || lists(names, job_name);
+  }
 };
 
 /// `program` is the command to run and watch, or empty. Returns the exit code.
