@@ -25,7 +25,7 @@ void write_burst(int file, std::size_t bytes = burst_bytes) {
   if (write(file, block.data(), bytes) != static_cast<ssize_t>(bytes)) _exit(1);
 }
 
-char* mapped(int file) {
+char* map_burst(int file) {
   return static_cast<char*>(
       mmap(nullptr, burst_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0));
 }
@@ -99,12 +99,12 @@ TEST_CASE("four megabytes are a save for four seconds, however they reach a disk
         "over the old bytes", [](int file) { write_burst(file), lseek(file, 0, SEEK_SET); },
         [](int file) { usleep(20'000), write_burst(file); });
     check("a mapping whose file is closed", resize, [](int file) {
-      char* bytes = mapped(file);
+      char* bytes = map_burst(file);
       close(file);
       std::memset(bytes, 1, burst_bytes);
     });
     check("a mapping that is gone again", resize,
-          [](int file) { munmap(std::memset(mapped(file), 1, burst_bytes), burst_bytes); });
+          [](int file) { munmap(std::memset(map_burst(file), 1, burst_bytes), burst_bytes); });
   }
 }
 
@@ -114,7 +114,7 @@ TEST_CASE("a file in tmpfs that a child wrote between two looks is a save") {
   CHECK(comes_true([&] {
     return LookedAtWriter(path, prepare_nothing,
                           [](int file) {
-                            mapped(file);  // It keeps the file.
+                            map_burst(file);  // It keeps the file.
                             if (fork() == 0) write_burst(file), _exit(0);
                             wait(nullptr);
                             close(file);

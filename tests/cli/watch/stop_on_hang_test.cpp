@@ -14,19 +14,12 @@ namespace {
 /// `$0`, and may call `hang`, `train`, `await FILE` and `launch NAME`, which awaits `done`.
 class WatchedScript {
  public:
-  WatchedScript(const Folder& folder, const Strings& flags, const std::string& script)
+  WatchedScript(const Folder& folder, const Strings& flags, const std::string& script,
+                const char* hang_after = "0.5")
       : folder_(folder), watcher_([&] {
-          Strings words{"env",
-                        "-C",
-                        folder.path(),
-                        "STEPMETER_TEXT=off",
-                        program("stepmeter"),
-                        "watch",
-                        "--stop-on-hang",
-                        "--hang-after",
-                        "0.5",
-                        "--every",
-                        "0.1"};
+          Strings words{"env", "-C", folder.path(), "STEPMETER_TEXT=off", program("stepmeter")};
+          words.insert(words.end(),
+                       {"watch", "--stop-on-hang", "--hang-after", hang_after, "--every", "0.1"});
           words.insert(words.end(), flags.begin(), flags.end());
           words.insert(words.end(),
                        {"--", "bash", "-c", functions + script, program("made_up_trainer")});
@@ -127,6 +120,33 @@ TEST_CASE("a second, longer save finishes") {
   CHECK(trainer.end(0) == 0);
   CHECK(watched.finishes());
   CHECK_LACKS(watched.output(), "hung");
+}
+
+TEST_CASE("after a steps() range a long save finishes, and a hang is found outside the loop" *
+          takes_long()) {
+  bool has_page = true;
+  std::string alarm = "it has been in the code outside the loop after step 20 for";
+  SUBCASE("by its page") {}
+  SUBCASE("by its log") { has_page = false, alarm = "it left the loop"; }
+  const Folder folder;
+  WatchedScript watched(folder, {"log"}, "launch ssh", "0.1");
+  REQUIRE(watched.prints("launched"));
+  const Background trainer([&] {
+    Logger rig(folder / "log");
+    rig.options.live = has_page;
+    rig.open();
+    for (const int length : {0, 15}) {
+      for (auto&& [step, batch] : rig.meter.steps(std::vector<int>(10, 1))) step.add(batch);
+      save_slowly(folder / "model", length);
+    }
+    folder.write("saved", "");
+    stay();
+  });
+  REQUIRE(watched.prints("is hung"));
+  CHECK(std::filesystem::exists(folder / "saved"));
+  CHECK(watched.is_ended());
+  CHECK_HAS(watched.output(), alarm);
+  if (has_page) CHECK_HAS(watched.output(), "in outside");
 }
 
 TEST_CASE("an evaluator that waits does not end a trainer that steps, until that stops too") {

@@ -23,6 +23,11 @@ struct Scope {
   double begin = 0;
   std::optional<double> end;
 
+  /// After a `steps()` range. It is watched as a first pause, but the program called no `pause`.
+  [[nodiscard]] bool is_outside() const {
+    return kind == ScopeKind::first_pause && name == detail::outside_name;
+  }
+
   /// Such as `reader` or `phase:forward`.
   [[nodiscard]] std::string text() const {
     switch (kind) {
@@ -31,7 +36,7 @@ struct Scope {
       case ScopeKind::phase: return "phase:" + name;
       case ScopeKind::transfer: return "transfer:" + name;
       case ScopeKind::pause:
-      case ScopeKind::first_pause: return "pause:" + name;
+      case ScopeKind::first_pause: return is_outside() ? name : "pause:" + name;
       default: return "reader";
     }
   }

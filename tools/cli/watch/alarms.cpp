@@ -20,6 +20,8 @@ std::string and_joined(Strings parts, const char* last_joint = " and ") {
 }
 
 std::string place_text(const Scope& scope) {
+  if (scope.is_outside())
+    return fmt::format("the code outside the loop after step {}", scope.step - 1);
   switch (scope.kind) {
     case ScopeKind::step: return fmt::format("`step` {}", scope.step);
     case ScopeKind::phase: return fmt::format("the phase `{}` of step {}", scope.name, scope.step);
@@ -43,8 +45,11 @@ std::string doing(const LiveMeter& rank, bool several, bool is_suspect, double n
     return fmt::format("{} taken no step", has);
   const bool died = rank.state == MeterState::dead;
   if (!rank.has_page() && rank.pause && !died) {
-    return fmt::format("began the pause `{}` {} ago, and {} written no record since",
-                       rank.pause->name, span_text(now - rank.active_at), has);
+    const std::string& name = rank.pause->name;
+    return fmt::format(
+        "{} {} ago, and {} written no record since",
+        name == detail::outside_name ? "left the loop" : "began the pause `" + name + '`',
+        span_text(now - rank.active_at), has);
   }
   if (!rank.has_page()) {
     return fmt::format("{} after step {}, {} ago",
