@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "stepmeter/api/options.hpp"
+#include "stepmeter/log/path_codes.hpp"
 #include "stepmeter/output/file_contents.hpp"
-#include "stepmeter/output/run_record.hpp"
 #include "stepmeter/system/cgroup.hpp"
 #include "stepmeter/system/file.hpp"
 

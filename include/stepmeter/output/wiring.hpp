@@ -9,6 +9,7 @@
 #include "stepmeter/diagnosis/diagnosis_probe.hpp"
 #include "stepmeter/engine/counting_engine.hpp"
 #include "stepmeter/engine/timing_engine.hpp"
+#include "stepmeter/log/path_codes.hpp"
 #include "stepmeter/log/speed_variables.hpp"
 #include "stepmeter/output/json_sink.hpp"
 #include "stepmeter/output/run_record.hpp"

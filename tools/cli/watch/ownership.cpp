@@ -5,7 +5,7 @@
 
 #include "process/process_tree.hpp"
 #include "process/remote_launchers.hpp"
-#include "stepmeter/output/run_record.hpp"
+#include "stepmeter/log/path_codes.hpp"
 
 namespace stepmeter::cli {
 namespace {
