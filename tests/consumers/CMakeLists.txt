@@ -8,7 +8,7 @@ endif()
 foreach(case ${cases})
   add_test(NAME consumers/${case} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/check ${case})
   set_tests_properties(consumers/${case} PROPERTIES SKIP_RETURN_CODE 77 LABELS consumers TIMEOUT 900 COST 10
-    ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};NVTX_INCLUDE=${STEPMETER_NVTX_INCLUDE_DIR};BUILD_DIR=${PROJECT_BINARY_DIR}")
+    ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};NVTX_INCLUDE=${STEPMETER_NVTX_INCLUDE_DIR};BUILD_DIR=${PROJECT_BINARY_DIR};RUNTIME=$<TARGET_FILE:stepmeter_runtime>")
 endforeach()
 
 if(STEPMETER_INSTALL AND STEPMETER_BUILD_CLI)
@@ -23,4 +23,5 @@ set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77 LABELS consumers TIMEOUT
 # Never built here: the target gives clang-tidy a compile command for these files.
 add_library(consumer_sources OBJECT EXCLUDE_FROM_ALL exits.cpp loop.c loop.cpp main.cpp plugin_host.cpp portable.cpp
   released_api.c released_api.cpp released_steps.cpp)
-stepmeter_own_target(consumer_sources)
+stepmeter_own_flags(consumer_sources)
+target_link_libraries(consumer_sources PRIVATE stepmeter::compiled)

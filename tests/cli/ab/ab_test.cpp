@@ -198,7 +198,10 @@ TEST_CASE_FIXTURE(Ab, "prefetching threads whose reads wait far longer never pas
         program("made_up_trainer"), "--steps",   "200", "--work", "100", "--loaders", "16",
         "--load-wait-us",           microseconds};
   };
-  CHECK(run({"--pairs", "3"}, waiting("10000"), waiting("100000")).at("verdict") != "pass");
+  const Json result = run({"--pairs", "3"}, waiting("10000"), waiting("100000"));
+  CHECK(result.at("pairs").size() == 3);
+  for (const Json& change : result.at("pairs")) CHECK(change < -0.2);
+  CHECK((result.at("verdict") == "regression" || result.at("verdict") == "inconclusive"));
 }
 
 TEST_CASE_FIXTURE(Ab, "the ranks of an MPI job take turns together, with or without a server" *
