@@ -13,7 +13,7 @@ cmake_dependent_option(STEPMETER_BUILD_CLI "Build the stepmeter command" ${PROJE
 if(PROJECT_IS_TOP_LEVEL)
   option(BUILD_TESTING "Build the tests and benchmarks" ON)
   option(STEPMETER_BUILD_EXAMPLES "Build the examples" ${BUILD_TESTING})
-  option(STEPMETER_WERROR "Treat warnings in this project's programs as errors" OFF)
+  option(STEPMETER_WERROR "Treat warnings in this project's programs as errors" $ENV{STEPMETER_WERROR})
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
   endif()

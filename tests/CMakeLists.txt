@@ -85,7 +85,9 @@ if(STEPMETER_CUDA_INCLUDE_DIR)
     add_test(NAME devices/cuda_${group} COMMAND cuda_checks run ${group})
     set_tests_properties(devices/cuda_${group} PROPERTIES TIMEOUT 600)
   endforeach()
-  set_tests_properties(devices/cuda_wait devices/cuda_loop devices/cuda_harm devices/cuda_limit PROPERTIES LABELS long)
+  set_tests_properties(devices/cuda_wait devices/cuda_loop devices/cuda_harm
+    PROPERTIES LABELS "long;timed" RUN_SERIAL ON)
+  set_tests_properties(devices/cuda_limit PROPERTIES LABELS long COST 70)
 else()
   add_test(NAME devices/cuda_rules COMMAND sh -c
     [[echo "SKIPPED: this test needs CUDA's headers"; [ -z "$STEPMETER_TEST_NO_SKIPS" ] && exit 77]])

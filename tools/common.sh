@@ -17,6 +17,14 @@ use_packages() {
   done
 }
 
+# Keeps what is compiled, for all build folders at the top of a checkout. They need the same flags.
+use_compiler_cache() {
+  export STEPMETER_WERROR=ON
+  command -v ccache >/dev/null || return 0
+  export CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache
+  export CCACHE_DIR=$packages/ccache CCACHE_BASEDIR=$root CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_ctime,include_file_mtime
+}
+
 # configure FOLDER [CMAKE ARGUMENT...]
 configure() {
   local folder=$1

@@ -2,7 +2,9 @@
 // meters run at once and share a log.
 #include <cstdio>
 #include <stdexcept>
+#include <stepmeter/engine/clock.hpp>
 #include <stepmeter/stepmeter.hpp>
+#include <stepmeter/system/file.hpp>
 #include <thread>
 
 namespace {

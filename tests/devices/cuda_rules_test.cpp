@@ -64,7 +64,8 @@ TEST_CASE_FIXTURE(CudaRig, "nothing is enqueued if the device keeps up") {
   CHECK(cuda.events_recorded == 0);
 }
 
-TEST_CASE_FIXTURE(CudaRig, "a trainer that waits for its stream is not tied to a second one") {
+TEST_CASE_FIXTURE(CudaRig, "a trainer that waits for its stream is not tied to a second one" *
+                               times_something()) {
   cudaStream_t own = checks::new_stream(cudaStreamDefault);
   cudaStream_t second = checks::new_stream(cudaStreamDefault);
   for (const int job_from_step : {1, 5, 25}) {
@@ -81,7 +82,8 @@ TEST_CASE_FIXTURE(CudaRig, "a trainer that waits for its stream is not tied to a
   CHECK(cuda.events_in_legacy_stream == 0);
 }
 
-TEST_CASE_FIXTURE(CudaRig, "where the host runs ahead, the device has work during the next read") {
+TEST_CASE_FIXTURE(CudaRig, "where the host runs ahead, the device has work during the next read" *
+                               times_something()) {
   for (cudaStream_t stream : {cudaStream_t(), checks::new_stream(cudaStreamDefault)}) {
     auto meter = stepmeter::open(options);
     checks::take_steps(meter, stream, 29);

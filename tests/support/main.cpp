@@ -55,7 +55,9 @@ struct CtestEntries : Silent {
       std::cout << "add_test([==[" << name << "]==] " << program << " --first=" << at + 1
                 << " --last=" << at + 1 << ")\nset_tests_properties([==[" << name
                 << "]==] PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 LABELS \""
-                << query.data[at]->m_test_suite << "\")\n";
+                << query.data[at]->m_test_suite << '"'
+                << (query.data[at]->m_test_suite == std::string("timed") ? " RUN_SERIAL ON" : "")
+                << ")\n";
     }
   }
 };

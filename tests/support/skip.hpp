@@ -16,4 +16,7 @@ void skip(const std::string& what);
 /// For a test of eight seconds or more, which plain `tools/test` leaves out.
 inline doctest::test_suite takes_long() { return {"long"}; }
 
+/// For a test that holds a time of the real clock to a bound. It runs alone.
+inline doctest::test_suite times_something() { return {"timed"}; }
+
 }  // namespace test

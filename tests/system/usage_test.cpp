@@ -52,8 +52,8 @@ doctest::Approx near_ms(double value) { return doctest::Approx(value * ms).epsil
 
 }  // namespace
 
-TEST_CASE_FIXTURE(RealRig,
-                  "CPU time leaves out warm-up, pauses, sleep and the time outside steps") {
+TEST_CASE_FIXTURE(RealRig, "CPU time leaves out warm-up, pauses, sleep and the time outside steps" *
+                               times_something()) {
   open();
   work(15, 2ms);
   {
@@ -86,7 +86,8 @@ TEST_CASE("steps before unannounced work are taken to use the CPU as those befor
   CHECK(!share.report(true));
 }
 
-TEST_CASE_FIXTURE(RealRig, "the total is whole although very short intervals get no reading") {
+TEST_CASE_FIXTURE(RealRig, "the total is whole although very short intervals get no reading" *
+                               times_something()) {
   options.log_every = 1;
   open();
   const Duration before = cpu_used();
@@ -101,7 +102,8 @@ TEST_CASE_FIXTURE(RealRig, "the total is whole although very short intervals get
   CHECK(seen->intervals.back().memory_bytes > 0);
 }
 
-TEST_CASE("a step's time is its CPU time and its wait for a CPU, beside a rival on the same one") {
+TEST_CASE("a step's time is its CPU time and its wait for a CPU, beside a rival on the same one" *
+          times_something()) {
   if (missing(stepmeter::detail::thread_cpu_wait_ns().has_value(), "schedstat")) return;
   const Outcome outcome = in_child([] {
     bind_to_one_cpu();
@@ -119,7 +121,8 @@ TEST_CASE("a step's time is its CPU time and its wait for a CPU, beside a rival 
   CHECK(cpu_ns + wait_ns == doctest::Approx(summary.at("batch_ns").get<double>()).epsilon(0.2));
 }
 
-TEST_CASE("a wait for a CPU in the meter's own work stays in the steps, and a sleep does not") {
+TEST_CASE("a wait for a CPU in the meter's own work stays in the steps, and a sleep does not" *
+          times_something()) {
   if (missing(stepmeter::detail::thread_cpu_wait_ns().has_value(), "schedstat")) return;
   struct Dawdler : stepmeter::Sink {
     void on_interval(const stepmeter::Interval& /*interval*/) override {

@@ -31,7 +31,11 @@ run_step() {
         echo cache-hit=true >>"$GITHUB_OUTPUT"
       fi
       ;;
-    ./*) GITHUB_ACTION_PATH=$PWD/$uses run_steps "$(yq -c '.runs.steps[]' "$uses/action.yml")" ;;
+    ./*)
+      # The action builds in a temporary folder. Beside its sources, a compiler cache can serve it.
+      local sources=$PWD/${uses%/tools/action}
+      TMPDIR=$sources CCACHE_BASEDIR=$sources GITHUB_ACTION_PATH=$PWD/$uses run_steps "$(yq -c '.runs.steps[]' "$uses/action.yml")"
+      ;;
     "")
       jq -r .run <<<"$1" >"$script"
       [ -z "$(field "$1" .shell)" ] || options+=(-o pipefail)

@@ -29,6 +29,8 @@ foreach(source ${sources})
 endforeach()
 add_library(cli_parts STATIC ${sources})
 stepmeter_cli_code(cli_parts)
+target_precompile_headers(cli_parts PRIVATE <algorithm> <chrono> <cmath> <filesystem> <fstream> <functional>
+  <list> <map> <numeric> <set> <thread> <fmt/format.h> <nlohmann/json.hpp>)
 
 # The report holds its style sheet and its script.
 file(READ report/page.css page_style)

@@ -79,7 +79,8 @@ TEST_CASE_FIXTURE(StackProfile, "a pause after the last step counts") {
   CHECK(named(functions, "model::evaluate").at("phase") == "pause:eval");
 }
 
-TEST_CASE_FIXTURE(StackProfile, "a slow step is put down to its function, within the steps asked") {
+TEST_CASE_FIXTURE(StackProfile, "a slow step is put down to its function, within the steps asked" *
+                                    times_something()) {
   if (stacks_missing()) return;
   const Strings trainer = planted({"--steps", "400", "--multiply", "500", "--stall", "400000"});
   const Json slow = json_of(trainer, {"--steps", "200:400"}).at("slow_steps");
@@ -87,7 +88,8 @@ TEST_CASE_FIXTURE(StackProfile, "a slow step is put down to its function, within
   CHECK(named(slow, "model::rebuild_index").is_null());
 }
 
-TEST_CASE_FIXTURE(StackProfile, "the wait for a CPU is no function's, not even where it begins") {
+TEST_CASE_FIXTURE(StackProfile, "the wait for a CPU is no function's, not even where it begins" *
+                                    times_something()) {
   if (stacks_missing() || missing(!on_path("taskset").empty(), "taskset")) return;
   const Strings on_one_cpu{"taskset", "-c", std::to_string(sched_getcpu())};
   const Background rival(followed_by(on_one_cpu, {"sh", "-c", "while :; do :; done"}));
