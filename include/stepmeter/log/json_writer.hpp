@@ -1,13 +1,14 @@
 // Writes any record as strict JSON, whatever the locale, into a buffer that is reused.
 #pragma once
 
-#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "stepmeter/basics/escape.hpp"
@@ -18,10 +19,14 @@
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
-/// Appends to a string that its caller owns.
+/// Appends to a string that its caller owns. That has spare bytes at its end while the writer
+/// lives.
 class JsonWriter {
  public:
-  explicit JsonWriter(std::string& out) noexcept : out_(out) {}
+  explicit JsonWriter(std::string& out) noexcept : out_(out), size_(out.size()) {}
+  JsonWriter(const JsonWriter&) = delete;
+  JsonWriter& operator=(const JsonWriter&) = delete;
+  STEPMETER_RARE ~JsonWriter() { out_.resize(size_); }
 
   /// Appends `"key":value,` for each member.
   template <class Record>
@@ -40,29 +45,29 @@ class JsonWriter {
 
   /// Ends an object or array, in place of the comma after its last item.
   STEPMETER_RARE void close(char bracket) {
-    if (out_.back() == ',') out_.pop_back();
-    out_ += bracket;
+    if (out_[size_ - 1] == ',') --size_;
+    put(bracket);
   }
 
-  void value(bool flag) { out_ += flag ? "true" : "false"; }
+  void value(bool flag) { put(flag ? "true" : "false"); }
   void value(const std::string& string) { text(string); }
 
   STEPMETER_RARE void value(std::int64_t number) {
     const fmt::format_int digits(static_cast<long long>(number));
-    out_.append(digits.data(), digits.size());
+    put({digits.data(), digits.size()});
   }
 
   STEPMETER_RARE void value(const double& number) {
     if (!is_finite(number)) return text(non_finite_name(number));
-    std::array<char, 32> digits{};
-    const char* end = fmt::format_to(digits.data(), "{}", number);
-    out_.append(digits.data(), static_cast<std::size_t>(end - digits.data()));
+    constexpr std::size_t most_digits = 32;
+    const char* end = fmt::format_to(extend(most_digits), "{}", number);
+    size_ = static_cast<std::size_t>(end - out_.data());
   }
 
   template <class Value>
   void value(const std::optional<Value>& optional) {
     if (optional) return value(*optional);
-    out_ += "null";
+    put("null");
   }
 
   template <class Value>
@@ -100,21 +105,32 @@ class JsonWriter {
   }
 
   STEPMETER_RARE void text(std::string_view string) {
-    if (is_plain(string)) {
-      out_ += '"';
-      out_ += string;
-      out_ += '"';
-    } else {
-      out_ += json_string(string);
-    }
+    if (is_plain(string)) return put_quoted(string);
+    put(json_string(string));
   }
 
  private:
-  STEPMETER_RARE void begin_field(std::string_view key) { ((out_ += '"') += key) += "\":"; }
-  STEPMETER_RARE void put(char sign) { out_ += sign; }
+  /// Where to write the next `count` bytes. `std::string::append` is a call into its library.
+  char* extend(std::size_t count) {
+    if (STEPMETER_RARELY(size_ + count > out_.size())) grow(count);
+    return &out_[std::exchange(size_, size_ + count)];
+  }
+  STEPMETER_RARE void grow(std::size_t count) { out_.resize(size_ + count + 640); }
+
+  void put(char sign) { *extend(1) = sign; }
+  void put(std::string_view bytes) { bytes.copy(extend(bytes.size()), bytes.size()); }
+
+  void put_quoted(std::string_view plain) {
+    char* const start = extend(plain.size() + 2);
+    start[0] = start[plain.size() + 1] = '"';
+    plain.copy(start + 1, plain.size());
+  }
+
+  STEPMETER_RARE void begin_field(std::string_view key) { put_quoted(key), put(':'); }
   void end_item() { put(','); }
 
   std::string& out_;
+  std::size_t size_;
 };
 
 /// What each record of this type and run begins with. The record's own fields follow.

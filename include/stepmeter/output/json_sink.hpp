@@ -76,13 +76,15 @@ class JsonSink final : public Sink {
   template <class Record>
   const std::string& format(const std::string& head, const Record& record) {
     line_ = head;
-    JsonWriter writer(line_);
-    if constexpr (std::is_same_v<Record, Brief>) {
-      record.write_fields(writer);
-    } else {
-      writer.fields(record);
+    {
+      JsonWriter writer(line_);
+      if constexpr (std::is_same_v<Record, Brief>) {
+        record.write_fields(writer);
+      } else {
+        writer.fields(record);
+      }
+      writer.close('}');
     }
-    writer.close('}');
     return line_ += '\n';
   }
 

@@ -27,13 +27,13 @@ namespace detail {
 using FileId = std::uint64_t;
 constexpr FileId no_file = 0;
 
-inline FileId file_id(const struct stat& status) noexcept {
-  return static_cast<FileId>(status.st_dev) * 0x9e37'79b9'7f4a'7c15 + status.st_ino + 2;
+inline FileId file_id(dev_t device, std::uint64_t inode) noexcept {
+  return static_cast<FileId>(device) * 0x9e37'79b9'7f4a'7c15 + inode + 2;
 }
 
 inline FileId file_id(const char* path) noexcept {
   struct stat status {};
-  return ::stat(path, &status) == 0 ? file_id(status) : no_file;
+  return ::stat(path, &status) == 0 ? file_id(status.st_dev, status.st_ino) : no_file;
 }
 
 #ifdef _WIN32
@@ -47,8 +47,16 @@ inline std::uint64_t descriptor_limit() noexcept { return 8192; }
 #else
 
 inline FileId file_id(int descriptor) noexcept {
+#if defined(__GLIBC__) && defined(STATX_INO)
+  // `fstat` asks for the file's times too. That doubles the next write's cost, and flushes NFS.
+  struct statx few {};
+  if (::statx(descriptor, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO, &few) == 0) {
+    const dev_t minor = few.stx_dev_minor;  // As `makedev`, whose header defines plain words.
+    return file_id((minor & 0xff) | dev_t{few.stx_dev_major} << 8 | minor >> 8 << 20, few.stx_ino);
+  }
+#endif
   struct stat status {};
-  return ::fstat(descriptor, &status) == 0 ? file_id(status) : no_file;
+  return ::fstat(descriptor, &status) == 0 ? file_id(status.st_dev, status.st_ino) : no_file;
 }
 
 inline int open_flags(int descriptor) noexcept { return ::fcntl(descriptor, F_GETFL); }

@@ -28,9 +28,8 @@ struct ExitNote {
   STEPMETER_COLD void write(int code) const {
     if (page) page->exit_code.store(static_cast<std::uint32_t>(code), std::memory_order_release);
     std::string record = record_head;
-    JsonWriter writer(record);
-    writer.fields(Exit{code});
-    writer.close('}');
+    JsonWriter(record).fields(Exit{code});
+    JsonWriter(record).close('}');
     record += '\n';
     for (const FilePlace& log : logs) {
       File file;
