@@ -78,7 +78,6 @@ int main(int argc, char** argv) {
       optimizer.step();
       if (step.logs()) step.metric("loss", loss.item<float>());  // metered
     }
-    auto pause = meter.pause("eval");  // metered
     std::printf("epoch %d: test accuracy %.2f%%\n", epoch,
                 100 * count_right(model, *test_loader) / static_cast<double>(data.test.size()));
   }
