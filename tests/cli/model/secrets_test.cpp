@@ -37,6 +37,7 @@ TEST_CASE("a secret is masked in each spelling, and nothing else is") {
            R"(ssh host 'sh -c "./train --token § --lr 1"')",
            "./train https://user:§@host/a@b --db=postgres://u:§@host:5432/db https://§@host/x",
            "./train 'https://host/data?shard=1&token=§&lr=1' https://x-access-token:§@host",
+           "GITHUB_PAT=§ ./train --credentials=§ 'https://host/a?sig=§&b=1&X-Amz-Signature=§'",
            R"(./train --set '{"api_key": "§"}' -H 'Authorization:§')",
            "./train --max-tokens 512 --tokenizer gpt2 --keyword ips --eos-token 2 --key-dim 64",
            "./train --tokens=9 --monkey 1 --token-dropout 0.1 --sort_key len --password-file p",

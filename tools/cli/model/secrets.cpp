@@ -192,8 +192,8 @@ bool is_secret_name(std::string_view name) {
   const Strings terms = terms_of(name);
   if (terms.empty() || is_one_of(terms.back(), {"file", "path", "dir"})) return false;
   const std::string letters = joined(terms, "");
-  for (const char* anywhere :
-       {"secret", "passw", "passphrase", "apikey", "accesskey", "privatekey", "authorization"}) {
+  for (const char* anywhere : {"secret", "passw", "passphrase", "apikey", "accesskey", "privatekey",
+                               "authorization", "credential"}) {
     if (contains(letters, anywhere)) return true;
   }
   for (std::size_t at = 1; at < terms.size(); ++at) {
@@ -203,7 +203,8 @@ bool is_secret_name(std::string_view name) {
   }
   const std::string& last = terms.back();
   if (terms.size() > 1 && makes_harmless(terms[terms.size() - 2])) return false;
-  return has_ending(last, "token") || is_one_of(last, {"pass", "pwd", "auth"}) ||
+  return has_ending(last, "token") ||
+         is_one_of(last, {"pass", "pwd", "auth", "pat", "sig", "signature"}) ||
          (has_ending(last, "key") && !is_one_of(last, {"monkey", "hotkey", "turkey"}));
 }
 
