@@ -139,6 +139,8 @@ TEST_CASE("no output replaces the program, or a file among its arguments") {
     CHECK_MESSAGE(outcome.code == 2, line);
     CHECK_HAS(outcome.err, "would be overwritten");
   }
+  CHECK_HAS(place.shell("STEPMETER_LOG=new stepmeter watch --prometheus new -- train").err,
+            "would be overwritten");
   for (const std::string& name : files) CHECK(read_file(place / name) == "touch ran\n");
   CHECK(!std::filesystem::exists(place / "ran"));
 }

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <cstdlib>
 #include <filesystem>
 #include <set>
 
@@ -48,6 +49,7 @@ Strings files_given_to(const Strings& words) {
       if (std::filesystem::is_regular_file(path, absent)) files.push_back(path);
     }
   }
+  if (const char* log = std::getenv("STEPMETER_LOG")) files.emplace_back(log);
   files.emplace_back("-");
   return files;
 }

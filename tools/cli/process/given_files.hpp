@@ -11,7 +11,8 @@ namespace stepmeter::cli {
 std::string find_program(const std::string& name);
 
 /// Each file that a word or a part of one names, as a path or through PATH: `train.py`,
-/// `--config=x.json`, `-cx.json` or `sh -c './train <x.json'`. The last is `-`, for standard input.
+/// `--config=x.json`, `-cx.json` or `sh -c './train <x.json'`. Then the log that it will write, and
+/// `-` for standard input.
 Strings files_given_to(const Strings& words);
 
 }  // namespace stepmeter::cli
