@@ -3,6 +3,7 @@
 #include <sys/ptrace.h>
 #include <unistd.h>
 
+#include <array>
 #include <chrono>
 #include <condition_variable>
 #include <ctime>
@@ -116,11 +117,13 @@ int train(const example::Arguments& arguments) {
   const int stall = number("--stall");
   const int workers = number("--workers");
   const int poll = number("--poll-ms");
+  const int between_epochs = number("--between-epochs");
   // It outlives main, as its thread does.
   static Loader* const loader =
       number("--decode") > 0 ? new Loader(number("--decode"), number("--deadlock-at")) : nullptr;
   auto meter = stepmeter::open();
   for (int count = 1, steps = number("--steps"); count <= steps && !meter.done(); ++count) {
+    if (between_epochs > 0 && count % 20 == 0) evaluate(between_epochs), meter.epoch(count / 20);
     if (loader != nullptr) loader->take();
     await_disk(sleep);
     if (poll > 0 && !poll_network(poll)) return 9;
@@ -137,6 +140,10 @@ int train(const example::Arguments& arguments) {
     normalise(region);
     if (stall > 0 && count % 250 == 125)
       count % 500 == 125 ? rebuild_index(stall) : await_disk(stall);
+  }
+  if (number("--outside") > 0) {
+    for (auto&& [step, size] : meter.steps(std::array{32})) step.add(size);
+    evaluate(number("--outside"));
   }
   if (number("--eval") > 0) {
     const auto pause = meter.pause("eval");
@@ -161,6 +168,8 @@ int main(int argc, char** argv) {
                                       {"--sleep-us", "0"},
                                       {"--stall", "0"},
                                       {"--eval", "0"},
+                                      {"--outside", "0"},
+                                      {"--between-epochs", "0"},
                                       {"--decode", "0"},
                                       {"--deadlock-at", "0"},
                                       {"--poll-ms", "0"},

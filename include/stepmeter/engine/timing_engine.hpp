@@ -175,13 +175,16 @@ class TimingEngine final : public Engine {
     if (unsynced_ && !device_.is_unwinding()) wait_for_device(gap_ns());
     if (std::exchange(has_new_record_, false)) publish_pause(outside_name);
     if (is_worth_a_reading(nullptr)) usage_.read();
-    show(number_ + 1, scope_code(ScopeKind::first_pause, place_in_page(&outside_)));
+    show(number_ + 1, outside_scope());
   }
 
   void epoch(std::int64_t number) noexcept override {
     if (!available() || !epochs_.set(number, current_step()) || state_ == State::in_step) return;
     epochs_.note_left_out(restart_reader());
     next_step_is_special_ = true;
+    if (pause_ || gap_.is_open()) return;
+    show(number_ + 1, outside_scope());
+    show(number_ + 1, scope_between_steps());
   }
 
   void misuse(std::string_view message) noexcept override { callbacks_.misuse(message); }
@@ -594,10 +597,14 @@ class TimingEngine final : public Engine {
   STEPMETER_RARE void show_innermost() noexcept {
     if (pause_ || state_ == State::finished) return;
     const std::uint32_t scope = state_ == State::in_step ? phases_.top().scope
-                                : gap_.is_open()
-                                    ? scope_code(ScopeKind::first_pause, place_in_page(&outside_))
-                                    : scope_between_steps();
+                                : gap_.is_open()         ? outside_scope()
+                                                         : scope_between_steps();
     show(current_step(), scope | ScopeMark::resumes);
+  }
+
+  /// Its mark also says that the time since the last step was not the reader's.
+  std::uint32_t outside_scope() noexcept {
+    return scope_code(ScopeKind::first_pause, place_in_page(&outside_));
   }
 
   /// A trainer that ticks does all its work between ticks.

@@ -79,6 +79,26 @@ TEST_CASE_FIXTURE(StackProfile, "a pause after the last step counts") {
   CHECK(named(functions, "model::evaluate").at("phase") == "pause:eval");
 }
 
+TEST_CASE_FIXTURE(StackProfile, "what follows a steps() range is outside, and no part of a step") {
+  if (stacks_missing()) return;
+  const Json result = json_of(planted({"--steps", "100", "--outside", "1000000"}));
+  CHECK(named(result.at("functions"), "model::evaluate").at("phase") == "outside");
+  double share_of_steps = 0;
+  for (const Json& row : result.at("functions")) {
+    if (row.at("phase") != "outside" && row.at("other_thread") == false)
+      share_of_steps += row.at("share").get<double>();
+  }
+  CHECK(share_of_steps > 0.9);
+}
+
+TEST_CASE_FIXTURE(StackProfile, "what epoch() leaves out of the steps is left out of the profile") {
+  if (stacks_missing()) return;
+  const Json result = json_of(planted({"--steps", "100", "--between-epochs", "200000"}));
+  CHECK(named(result.at("functions"), "model::Layer::multiply").at("phase") == "forward");
+  CHECK(named(result.at("functions"), "model::evaluate").is_null());
+  CHECK(named(result.at("slow_steps"), "model::evaluate").is_null());
+}
+
 TEST_CASE_FIXTURE(StackProfile, "a slow step is put down to its function, within the steps asked" *
                                     times_something()) {
   if (stacks_missing()) return;

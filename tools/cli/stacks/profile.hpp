@@ -10,17 +10,22 @@
 #include <vector>
 
 #include "stacks/unwinder.hpp"
+#include "stepmeter/live/page_layout.hpp"
 #include "stepmeter/log/histogram.hpp"
 #include "vocabulary.hpp"
 
 namespace stepmeter::cli {
 
 struct FunctionPlace {
-  std::string phase;  ///< A phase's name, `reader`, `sync`, `pause:NAME`, or `step` for the rest.
+  /// A phase's name, `reader`, `sync`, `pause:NAME`, `outside`, or `step` for the rest.
+  std::string phase;
   std::string name;
   bool in_other_thread = false;
 
-  [[nodiscard]] bool is_in_pause() const { return starts_with(phase, "pause:"); }
+  /// Or after a `steps()` range: either is no part of a step.
+  [[nodiscard]] bool is_in_pause() const {
+    return starts_with(phase, "pause:") || phase == detail::outside_name;
+  }
   bool operator<(const FunctionPlace& other) const {
     return std::tie(phase, name, in_other_thread) <
            std::tie(other.phase, other.name, other.in_other_thread);
