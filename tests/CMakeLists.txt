@@ -6,12 +6,13 @@ target_compile_options(nvtx_injection PRIVATE -fno-sanitize=all) # It would load
 target_link_options(nvtx_injection PRIVATE -fno-sanitize=all)
 
 find_package(OpenMP QUIET)
-if(OpenMP_CXX_FOUND AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+find_library(STEPMETER_GNU_OPENMP libgomp.so.1)
+if(STEPMETER_GNU_OPENMP)
   add_library(openmp_plugin MODULE support/openmp_plugin.cpp)
   set_target_properties(openmp_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
   target_compile_options(openmp_plugin PRIVATE -fno-sanitize=all)
   target_link_options(openmp_plugin PRIVATE -fno-sanitize=all)
-  target_link_libraries(openmp_plugin PRIVATE OpenMP::OpenMP_CXX)
+  target_link_libraries(openmp_plugin PRIVATE ${STEPMETER_GNU_OPENMP})
 endif()
 
 # The tests check numbers, not speed, and compile in half the time unoptimised.

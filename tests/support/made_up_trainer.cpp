@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cmath>
@@ -119,7 +120,10 @@ void start_rival(const std::string& kind) {
 /// It stays resident for good. Returns false if there is no more.
 bool take_memory(std::size_t bytes) {
   if (bytes == 0) return true;
-  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  // A sanitizer's `mmap` would take more, for its own use.
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  void* memory = reinterpret_cast<void*>(syscall(SYS_mmap, nullptr, bytes, PROT_READ | PROT_WRITE,
+                                                 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L));
   if (memory != MAP_FAILED) std::memset(memory, 1, bytes);
   return memory != MAP_FAILED;
 }

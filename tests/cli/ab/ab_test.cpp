@@ -124,7 +124,8 @@ TEST_CASE_FIXTURE(Ab,
   SUBCASE("neighbour") {
     next.insert(next.end() - 1, {"sh", "-c", R"(while :; do :; done & "$0" --steps 600)"});
   }
-  const Json result = run({"--pairs", "1", "--whole-runs"}, base, next).at("comparisons").at(0);
+  const Json result =
+      run({"--pairs", "1", "--whole-runs", "--no-stacks"}, base, next).at("comparisons").at(0);
   CHECK(result.at("change").is_number());
   CHECK(result.at("wall_change").is_null());
 }
@@ -198,7 +199,7 @@ TEST_CASE_FIXTURE(Ab, "prefetching threads whose reads wait far longer never pas
         program("made_up_trainer"), "--steps",   "200", "--work", "100", "--loaders", "16",
         "--load-wait-us",           microseconds};
   };
-  const Json result = run({"--pairs", "3"}, waiting("10000"), waiting("100000"));
+  const Json result = run({"--pairs", "3", "--no-stacks"}, waiting("10000"), waiting("100000"));
   CHECK(result.at("pairs").size() == 3);
   for (const Json& change : result.at("pairs")) CHECK(change < -0.2);
   CHECK((result.at("verdict") == "regression" || result.at("verdict") == "inconclusive"));

@@ -42,7 +42,7 @@ void check_growth_in(const std::string& text, const std::string& who, double pla
 
 }  // namespace
 
-#ifndef __SANITIZE_ADDRESS__  // It cannot start under such a limit.
+#ifndef UNDER_SANITIZERS  // AddressSanitizer cannot start under such a limit.
 TEST_CASE("a run that ulimit kills is explained, and its end was forecast at half-time") {
   const Folder folder;
   Strings words = memory_trainer("--leak-kb", "300", "1000");
