@@ -38,9 +38,12 @@ struct Libdw {
   STEPMETER_FUNCTION(dwfl_addrmodule);
   STEPMETER_FUNCTION(dwfl_module_info);
   STEPMETER_FUNCTION(dwfl_module_addrinfo);
-  STEPMETER_FUNCTION(dwfl_module_getsrc);
+  STEPMETER_FUNCTION(dwfl_module_nextcu);
   STEPMETER_FUNCTION(dwfl_module_addrdie);
-  STEPMETER_FUNCTION(dwfl_lineinfo);
+  STEPMETER_FUNCTION(dwarf_haspc);
+  STEPMETER_FUNCTION(dwarf_getsrc_die);
+  STEPMETER_FUNCTION(dwarf_linesrc);
+  STEPMETER_FUNCTION(dwarf_lineno);
   STEPMETER_FUNCTION(dwarf_getscopes);
   STEPMETER_FUNCTION(dwarf_getscopes_die);
   STEPMETER_FUNCTION(dwarf_tag);

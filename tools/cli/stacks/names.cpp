@@ -77,9 +77,10 @@ std::string short_name(const std::string& symbol) {
 
 bool is_foreign_name(std::string_view name) {
   return name == "_start" ||
-         starts_with_one_of(name, {"std::", "__gnu_cxx::", "stepmeter::", "stepmeter_",
-                                   ".omp_outlined", "operator new", "operator delete", "__libc_",
-                                   "__gthread_", "__interceptor_", "__asan", "__sanitizer"});
+         starts_with_one_of(
+             name, {"std::", "__gnu_cxx::", "stepmeter::", "stepmeter_", ".omp_outlined",
+                    "operator new", "operator delete", "__libc_", "__gthread_", "__interceptor_",
+                    "___interceptor_", "asan_thread_start", "__asan", "__sanitizer"});
 }
 
 bool is_system_library(const std::string& path) {

@@ -21,15 +21,26 @@ struct Line {
   }
 };
 
-void leave_inlined_headers(Dwfl_Module* module, Dwarf_Addr address, Line& line) {
+/// Clang writes no table of each unit's addresses, so there the units are asked in turn.
+Dwarf_Die* unit_at(Dwfl_Module* module, Dwarf_Addr address, Dwarf_Addr& bias) {
+  const Libdw& dw = libdw();
+  const auto has_address = [&](Dwarf_Die* unit) {
+    return dw.dwarf_haspc(unit, address - bias) > 0;
+  };
+  Dwarf_Die* unit = dw.dwfl_module_addrdie(module, address, &bias);
+  if (unit != nullptr && has_address(unit)) return unit;
+  unit = dw.dwfl_module_nextcu(module, nullptr, &bias);
+  while (unit != nullptr && !has_address(unit)) unit = dw.dwfl_module_nextcu(module, unit, &bias);
+  return unit;
+}
+
+void leave_inlined_headers(Dwarf_Die* unit, Dwarf_Addr address, Line& line) {
   using Owned = std::unique_ptr<Dwarf_Die, decltype(&std::free)>;
   const Libdw& dw = libdw();
-  Dwarf_Addr bias = 0;
-  Dwarf_Die* unit = dw.dwfl_module_addrdie(module, address, &bias);
   Dwarf_Files* files = nullptr;
   Dwarf_Die* scopes = nullptr;
-  if (unit == nullptr || dw.dwarf_getsrcfiles(unit, &files, nullptr) != 0 ||
-      dw.dwarf_getscopes(unit, address - bias, &scopes) <= 0)
+  if (dw.dwarf_getsrcfiles(unit, &files, nullptr) != 0 ||
+      dw.dwarf_getscopes(unit, address, &scopes) <= 0)
     return;
   const Owned innermost(scopes, std::free);
   const int count = dw.dwarf_getscopes_die(innermost.get(), &scopes);
@@ -52,14 +63,14 @@ void leave_inlined_headers(Dwfl_Module* module, Dwarf_Addr address, Line& line) 
 
 std::string source_line(Dwfl_Module* module, Dwarf_Addr address) {
   const Libdw& dw = libdw();
-  Dwfl_Line* entry = dw.dwfl_module_getsrc(module, address);
+  Dwarf_Addr bias = 0;
+  Dwarf_Die* unit = unit_at(module, address, bias);
+  Dwarf_Line* entry = unit != nullptr ? dw.dwarf_getsrc_die(unit, address - bias) : nullptr;
+  const char* file = entry != nullptr ? dw.dwarf_linesrc(entry, nullptr, nullptr) : nullptr;
   int number = 0;
-  const char* file = entry != nullptr
-                         ? dw.dwfl_lineinfo(entry, nullptr, &number, nullptr, nullptr, nullptr)
-                         : nullptr;
-  if (file == nullptr) return "";
+  if (file == nullptr || dw.dwarf_lineno(entry, &number) != 0) return "";
   Line line{file, static_cast<Dwarf_Word>(number)};
-  if (line.is_foreign()) leave_inlined_headers(module, address, line);
+  if (line.is_foreign()) leave_inlined_headers(unit, address - bias, line);
   return fmt::format("{}:{}", std::filesystem::path(line.file).filename().string(), line.number);
 }
 
