@@ -33,7 +33,23 @@ int main() {
   std::printf(
       "ab: at most %.2f%% stop early with a regression of 0.7 times the tolerance (target 5%%)\n",
       100 * too_early);
-  return too_early <= 0.05 && false_passes <= 0.05 && false_regressions <= 0.05 &&
+  std::puts(
+      "ab, whole and then in turns:\nnoise of each   slowdown  range missed  stopped wrongly  "
+      "pairs");
+  double missed = 0;
+  for (const auto& [whole, turns] :
+       {std::pair(0.01, 0.01), {0.15, 0.01}, {0.05, 0.02}, {0.01, 0.05}}) {
+    for (const double slowdown : {0.0, 0.05, 0.1}) {
+      const test::RangeErrors errors =
+          test::simulate_whole_then_turns(whole, turns, slowdown, 4000);
+      std::printf("%4.0f%% %4.0f%% %10.0f%% %13.2f%% %15.2f%% %6.1f\n", 100 * whole, 100 * turns,
+                  100 * slowdown, 100 * errors.missed, 100 * errors.stopped_wrongly,
+                  errors.mean_pairs);
+      missed = std::max(missed, errors.missed);
+    }
+  }
+  std::printf("the range ever misses the truth in at most %.2f%% (target 5%%)\n", 100 * missed);
+  return missed <= 0.05 && too_early <= 0.05 && false_passes <= 0.05 && false_regressions <= 0.05 &&
                  false_alarms <= 0.01 && found >= 0.99
              ? 0
              : 1;

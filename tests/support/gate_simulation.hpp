@@ -48,4 +48,42 @@ inline std::map<stepmeter::cli::Verdict, double> simulate_pairs(double noise, do
   return shares;
 }
 
+/// How often the range of `ab` ever misses the truth, or stops on the wrong side of the tolerance.
+struct RangeErrors {
+  double missed = 0;
+  double stopped_wrongly = 0;
+  double mean_pairs = 0;
+};
+
+/// Three whole pairs, and if those leave it open, up to 40 in turns, each kind with its own normal
+/// noise. The tolerance is 5%.
+inline RangeErrors simulate_whole_then_turns(double whole_noise, double turn_noise, double slowdown,
+                                             int trials) {
+  using namespace stepmeter::cli;
+  std::mt19937_64 random(2027);
+  std::normal_distribution<double> error;
+  RangeErrors errors;
+  for (int trial = 0; trial < trials; ++trial) {
+    std::vector<double> whole(3);
+    std::vector<double> turns;
+    for (double& ratio : whole) ratio = (1 - slowdown) * std::exp(whole_noise * error(random));
+    Decision decision = decide_pairs(Sample(whole), Pairing::sequential, 0.05, true);
+    bool missed = false;
+    for (;;) {
+      const std::optional<Bounds>& range = decision.change.bounds;
+      missed = missed || (range && (range->low > -slowdown || range->high < -slowdown));
+      if (decision.is_settled || turns.size() == 40) break;
+      turns.push_back((1 - slowdown) * std::exp(turn_noise * error(random)));
+      if (turns.size() > 1)
+        decision = decide_pairs(Sample(turns), Pairing::sequential, 0.05, true, Sample(whole));
+    }
+    const bool is_wrong =
+        decision.is_settled && (decision.verdict == Verdict::pass) == (slowdown >= 0.05);
+    errors.missed += missed ? 1.0 / trials : 0;
+    errors.stopped_wrongly += is_wrong ? 1.0 / trials : 0;
+    errors.mean_pairs += static_cast<double>(3 + turns.size()) / trials;
+  }
+  return errors;
+}
+
 }  // namespace test

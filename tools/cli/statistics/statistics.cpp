@@ -52,22 +52,63 @@ double tolerated_by(double tolerance, bool higher_is_better) {
   return higher_is_better ? -std::log1p(-tolerance) : std::log1p(tolerance);
 }
 
-/// The t at which a normal mixture over effect sizes gets a likelihood ratio of 20. By Ville's
-/// inequality, the truth is ever that far out in at most 5% of all sequences.
-double sequential_t(double pairs) {
-  constexpr double prior_pairs = 0.1;  // Small enough for three pairs to settle a gross change.
-  const double shrinking = prior_pairs / (pairs + prior_pairs);
-  const double odds = std::pow(20 / std::sqrt(shrinking), 2 / pairs);
+double shrinking_by(double pairs) {
+  constexpr double prior_pairs = 0.1;  // Small enough for a few pairs to settle a gross change.
+  return prior_pairs / (pairs + prior_pairs);
+}
+
+/// How much likelier pairs are if their true mean is anywhere than if it is `gap` from their own:
+/// the likelihood ratio of a normal mixture over effect sizes. At the true mean it is a martingale.
+double evidence_against(double gap, double pairs, double variance) {
+  const double shrinking = shrinking_by(pairs);
+  const double spread = (pairs - 1) * variance + rounding * rounding;
+  const double shift = pairs * gap * gap;
+  return std::sqrt(shrinking) *
+         std::pow((spread + shift) / (spread + shrinking * shift), pairs / 2);
+}
+
+/// The reverse. Infinite if so few pairs cannot give that much.
+double gap_with_evidence(double evidence, double pairs, double variance) {
+  const double shrinking = shrinking_by(pairs);
+  const double odds = std::pow(evidence / std::sqrt(shrinking), 2 / pairs);
   if (odds * shrinking >= 1) return INFINITY;
-  return std::sqrt((pairs - 1) * (odds - 1) / (1 - odds * shrinking));
+  return std::sqrt((pairs - 1) * (odds - 1) / (1 - odds * shrinking) * variance / pairs);
+}
+
+/// The range holds each mean against which the evidence is under 20. By Ville's inequality, the
+/// truth ever leaves it in at most 5% of all sequences, also if the kind of pair changes on the
+/// way. Earlier pairs get a quarter of the stake, so that noisy ones cost little.
+double sequential_half_width(const Sample& ratios, double pairs, const Sample& earlier) {
+  constexpr double enough = 20;
+  constexpr double stake = 0.25;
+  if (earlier.size < 2) return gap_with_evidence(enough, pairs, ratios.variance);
+  const auto is_excluded = [&](double gap) {
+    const double by_earlier =
+        evidence_against(ratios.mean + gap - earlier.mean, earlier.size, earlier.variance);
+    return (1 - stake + stake * by_earlier) * evidence_against(gap, pairs, ratios.variance) >=
+           enough;
+  };
+  // So far out, it does not matter what the earlier pairs say.
+  double half = gap_with_evidence(enough / (1 - stake), pairs, ratios.variance);
+  for (double gap = std::min(half, 10.0);
+       gap > rounding && is_excluded(gap) && is_excluded(-gap);) {
+    half = gap;
+    gap *= gap * gap * pairs > 1e4 * ratios.variance ? 0.7 : 0.98;
+  }
+  return half;
 }
 
 /// Had there been `more` more pairs of the same spread. Infinite for too few.
-double paired_half_width(const Sample& ratios, Pairing pairing, double more = 0) {
+double paired_half_width(const Sample& ratios, Pairing pairing, const Sample& earlier = {},
+                         double more = 0) {
+  // The sequence seldom uses up its 5%, which leaves this much for a sharper first look.
+  constexpr double chance_at_first_look = 0.02;
   const double pairs = ratios.size + more;
   if (pairs < 2) return INFINITY;
-  const double t = pairing == Pairing::sequential ? sequential_t(pairs) : t_of(pairs - 1);
-  return std::isinf(t) ? t : t * std::sqrt(ratios.variance / pairs);
+  const double error = std::sqrt(ratios.variance / pairs);
+  if (pairing != Pairing::sequential) return t_of(pairs - 1) * error;
+  if (pairs == 3 && earlier.size == 0) return t_of(2, chance_at_first_look) * error;
+  return sequential_half_width(ratios, pairs, earlier);
 }
 
 /// `half_width(more)` is that of the interval of logarithms, with so many more runs a side.
@@ -83,9 +124,15 @@ Decision decide_by(const Change& change, double tolerance, bool higher_is_better
   const double margin = beyond ? slowdown : tolerated - slowdown;
   if (!change.bounds || half_width(0) < margin) return decision;
   decision.verdict = Verdict::inconclusive;
-  for (int more = 1; more <= 1000 && !decision.more_runs; ++more) {
-    if (half_width(more) < margin) decision.more_runs = more;
+  // An estimate that may be noise alone says nothing of where the next runs will lie.
+  const double needed = change.may_be_none() ? tolerated * 2 / 3 : margin;
+  int enough = 200;
+  if (change.is_lost_in_noise() || half_width(enough) >= needed) return decision;
+  for (int too_few = 0; too_few + 1 < enough;) {
+    const int middle = (too_few + enough) / 2;
+    (half_width(middle) < needed ? enough : too_few) = middle;
   }
+  decision.more_runs = enough;
   return decision;
 }
 
@@ -134,24 +181,31 @@ Decision decide(const Sample& base, const Sample& next, double tolerance, bool h
                    [&](int more) { return half_width(base, next, more); });
 }
 
-Change paired_change(const Sample& ratios, Pairing pairing) {
+Change paired_change(const Sample& ratios, Pairing pairing, const Sample& earlier) {
   const double mean = std::fabs(ratios.mean) < rounding ? 0 : ratios.mean;
-  const double half = paired_half_width(ratios, pairing);
+  const double half = paired_half_width(ratios, pairing, earlier);
   if (std::isinf(half) || ratios.variance <= 0) return {std::expm1(mean), std::nullopt};
   return {std::expm1(mean), Bounds{std::expm1(mean - half), std::expm1(mean + half)}};
 }
 
 Decision decide_pairs(const Sample& ratios, Pairing pairing, double tolerance,
-                      bool higher_is_better) {
-  const Change change = paired_change(ratios, pairing);
-  if (pairing == Pairing::sequential && std::isinf(paired_half_width(ratios, pairing)))
+                      bool higher_is_better, const Sample& earlier) {
+  const Change change = paired_change(ratios, pairing, earlier);
+  if (pairing == Pairing::sequential && std::isinf(paired_half_width(ratios, pairing, earlier)))
     return {Verdict::inconclusive, change, std::nullopt};
   return decide_by(change, tolerance, higher_is_better,
-                   [&](int more) { return paired_half_width(ratios, pairing, more); });
+                   [&](int more) { return paired_half_width(ratios, pairing, earlier, more); });
 }
 
 double paired_margin(const Sample& ratios, Pairing pairing) {
   return paired_half_width(ratios, pairing);
+}
+
+int pairs_for_margin(const Sample& ratios, double margin, int most) {
+  int more = 1;
+  while (ratios.size + more < most && paired_half_width(ratios, Pairing::fixed, {}, more) > margin)
+    ++more;
+  return static_cast<int>(ratios.size) + more;
 }
 
 bool means_differ(const std::vector<double>& base, const std::vector<double>& next, bool paired,

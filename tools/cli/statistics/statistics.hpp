@@ -39,6 +39,12 @@ std::optional<Bounds> bounds_of(const Sample& sample);
 struct Change {
   double estimate = 0;
   std::optional<Bounds> bounds;  ///< Empty if nothing shows any noise.
+
+  [[nodiscard]] bool may_be_none() const { return bounds && bounds->low <= 0 && bounds->high >= 0; }
+  /// The range holds no change, and its ends are half as much again apart: it tells nothing.
+  [[nodiscard]] bool is_lost_in_noise() const {
+    return may_be_none() && 1 + bounds->high > 1.5 * (1 + bounds->low);
+  }
 };
 
 /// The range is Welch's. One run is taken to vary as the other side's do, or, if that has only one
@@ -48,9 +54,10 @@ Change change_between(const Sample& base, const Sample& next);
 struct Decision {
   Verdict verdict = Verdict::pass;
   Change change;
-  std::optional<int> more_runs;  ///< On each side, to settle an inconclusive verdict.
-  bool is_beyond = false;        ///< The estimate is slower than the tolerance allows.
-  bool is_settled = false;       ///< The whole range lies on one side of the tolerance.
+  /// On each side, to settle an inconclusive verdict. If the range holds no change, it is for that.
+  std::optional<int> more_runs;
+  bool is_beyond = false;   ///< The estimate is slower than the tolerance allows.
+  bool is_settled = false;  ///< The whole range lies on one side of the tolerance.
 };
 
 /// Whether a change, as a share of the base, is a slowdown beyond the tolerance.
@@ -66,14 +73,18 @@ enum class Pairing {
 };
 
 /// `ratios` has NEW over BASE for each pair. A sequential interval holds at every look at once, and
-/// so is wider. It needs three pairs, and a fixed one needs two.
-Change paired_change(const Sample& ratios, Pairing pairing);
+/// so is wider. It needs three pairs, and a fixed one needs two. `earlier` pairs of another kind,
+/// with a noise of their own, narrow a sequential one as far as they agree.
+Change paired_change(const Sample& ratios, Pairing pairing, const Sample& earlier = {});
 
 Decision decide_pairs(const Sample& ratios, Pairing pairing, double tolerance,
-                      bool higher_is_better);
+                      bool higher_is_better, const Sample& earlier = {});
 
 /// Half the width of the range of the mean of the logarithms. Infinite for too few pairs.
 double paired_margin(const Sample& ratios, Pairing pairing);
+
+/// How many pairs of that spread give a fixed range of `margin` on each side; at most `most`.
+int pairs_for_margin(const Sample& ratios, double margin, int most);
 
 /// Whether two sets of plain values differ in their means by more than chance, where `tests` such
 /// questions are asked at once. Paired values are in the same order. One set has two or more.
