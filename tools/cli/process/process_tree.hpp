@@ -52,6 +52,8 @@ class Freezer {
   void thaw();
   /// Not for use while they are stopped.
   bool holds(pid_t process);
+  /// The same goes for this.
+  const std::vector<pid_t>& processes() { return look_again(), processes_; }
 
  private:
   /// Returns false if the system has started no process since the last look.

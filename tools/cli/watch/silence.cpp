@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "process/hang_limit.hpp"
+
 namespace stepmeter::cli {
 namespace {
 
@@ -73,7 +75,7 @@ double silence_limit(const LiveMeters& meters, double hang_after_seconds) {
       const auto joint = in_lockstep.find(meter->run.name);
       const double usual =
           joint != in_lockstep.end() && !meter->pause ? joint->second : meter->usual_seconds();
-      limit = std::max(limit, std::max(hang_after_seconds * (is_new ? 10 : 1), 5 * usual) +
+      limit = std::max(limit, hang_limit(hang_after_seconds * (is_new ? 10 : 1), usual) +
                                   (meter->has_page() ? 0 : meter->unlogged_seconds));
     }
   }
