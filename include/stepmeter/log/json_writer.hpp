@@ -65,12 +65,6 @@ class JsonWriter {
   }
 
   template <class Value>
-  void value(const std::optional<Value>& optional) {
-    if (optional) return value(*optional);
-    put("null");
-  }
-
-  template <class Value>
   void value(const std::vector<Value>& items) {
     put('[');
     for (const Value& item : items) {
@@ -92,11 +86,13 @@ class JsonWriter {
     close('}');
   }
 
-  /// A record, or an enum that has a `to_string`.
+  /// A record, an optional value, or an enum that has a `to_string`.
   template <class Value, class = std::enable_if_t<std::is_class_v<Value> || std::is_enum_v<Value>>>
   void value(const Value& item) {
     if constexpr (std::is_enum_v<Value>) {
       text(to_string(item));
+    } else if constexpr (std::is_convertible_v<std::nullopt_t, Value>) {
+      item ? value(*item) : put("null");
     } else {
       put('{');
       fields(item);

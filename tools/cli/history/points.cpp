@@ -24,11 +24,8 @@ Kinds kinds_in(const std::vector<Group>& groups) {
 std::string failure_of(const Job& job, const UsualRun& usual, const Gate& gate) {
   std::string failure = gate.metric.flaw_of(job);
   if (!failure.empty()) return failure;
-  for (const std::string& name : job.summary.not_finite) {
-    if (name == gate.loss ||
-        (is_loss(name, gate.loss) && !lists(usual.job().summary.not_finite, name)))
-      return fmt::format("has a {} that is not finite", name);
-  }
+  const std::string diverged = job.diverged_loss(gate.loss, usual.job().summary.not_finite);
+  if (!diverged.empty()) return fmt::format("has a {} that is not finite", diverged);
   return usual.doubt_about(job);
 }
 

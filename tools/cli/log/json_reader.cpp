@@ -37,6 +37,11 @@ struct ValueReader {
     return json.is_null() ? (value.reset(), true) : take(json, value.emplace());
   }
 
+  template <class Value>
+  bool read(Element json, Boxed<Value>& value) {
+    return json.is_null() ? (value = {}, true) : take(json, *(value = Value()));
+  }
+
  private:
   static bool take(Element json, bool& flag) { return json.get(flag) == simdjson::SUCCESS; }
 

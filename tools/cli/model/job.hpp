@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "model/boxed.hpp"
 #include "model/run.hpp"
 #include "stepmeter/log/log_keys.hpp"
 
@@ -117,6 +118,7 @@ struct AbResult {
   std::vector<FunctionChange> functions = {};
   std::optional<double> max_memory_rise = {};
   std::optional<LossMatch> loss_match = {};
+  std::vector<double> earlier_pairs = {};  ///< The change in each whole pair before those in turns.
 
   template <class Self, class Field>
   static void each(Self& self, Field& field) {
@@ -130,6 +132,7 @@ struct AbResult {
     field("functions", self.functions);
     field("max_memory_rise", self.max_memory_rise);
     field("loss_match", self.loss_match);
+    field("earlier_pairs", self.earlier_pairs);
     field("notes", self.notes);
   }
 };
@@ -164,10 +167,11 @@ struct PairMember {
 /// Its keys are those of `summary --json`.
 struct Job : Measurement {
   std::int64_t ranks = 1;
+  std::int64_t stages = 1;  ///< `ab` adds up the jobs of one name that a program ran in a row.
   std::vector<RankFigures> by_rank;         ///< Empty for a world size of 1.
   std::optional<std::int64_t> memory_rank;  ///< The largest, whose memory stands for the job's.
-  std::optional<Trial> trial;
-  std::optional<PairMember> pair;
+  Boxed<Trial> trial;
+  Boxed<PairMember> pair;
   /// Half the width of the 95% range of the rate's logarithm, by the spread within the run.
   std::optional<double> rate_margin;
   std::optional<double> rate_margin_less_wait;  ///< The same, less the wait for a CPU.
@@ -182,7 +186,8 @@ struct Job : Measurement {
 
   /// More than `ranks` where threads had meters of their own.
   [[nodiscard]] std::int64_t meters() const {
-    return std::max(ranks, static_cast<std::int64_t>(members.size()));
+    return std::max(ranks,
+                    static_cast<std::int64_t>(members.size()) / std::max<std::int64_t>(stages, 1));
   }
 
   template <class Self, class Field>
@@ -208,6 +213,7 @@ struct Job : Measurement {
     field("rate_margin", self.rate_margin);
     field("rate_margin_less_wait", self.rate_margin_less_wait);
     field("memory_rank", self.memory_rank);
+    field("stages", self.stages);
   }
 };
 

@@ -1,6 +1,9 @@
 #include "model/joint_figures.hpp"
 
+#include <map>
+
 #include "stepmeter/log/figures.hpp"
+#include "stepmeter/log/histogram.hpp"
 
 namespace stepmeter::cli {
 
@@ -37,6 +40,29 @@ Figures figures_together(const std::vector<const Figures*>& parts, std::int64_t 
                         options.peak_flops.value_or(0) * static_cast<double>(division.devices));
   }
   return figures;
+}
+
+void merge_step_times(Summary& merged, const std::vector<const Summary*>& parts) {
+  std::map<std::int64_t, std::int64_t> counts;
+  std::optional<double> min;
+  std::optional<double> max;
+  for (const Summary* each : parts) {
+    const Summary& part = *each;
+    for (const Bucket& bucket : part.batch_histogram)
+      add_to(counts[detail::Histogram::rounded(bucket.ns)], bucket.count);
+    if (part.quantiles_of != "step") merged.quantiles_of = part.quantiles_of;
+    if (part.batch_quantiles.min && (!min || part.batch_quantiles.min < min))
+      min = part.batch_quantiles.min;
+    if (part.batch_quantiles.max > max) {
+      max = part.batch_quantiles.max;
+      merged.slowest_step = part.slowest_step;
+    }
+  }
+  for (const auto& [ns, count] : counts) merged.batch_histogram.push_back({ns, count});
+  merged.batch_quantiles =
+      detail::quantiles_of(merged.batch_histogram, min.value_or(0), max.value_or(0));
+  merged.batch_quantiles.min = min;
+  merged.batch_quantiles.max = max;
 }
 
 void merge_pause(PauseTotal& total, const PauseTotal& pause) {

@@ -41,6 +41,9 @@ Figures figures_together(const std::vector<const Figures*>& parts, std::int64_t 
 /// The intervals in which the meters of a job took the same steps, in order of rank.
 Interval merge_intervals(const std::vector<Interval>& meters, const Run& run);
 
+/// Sets the histogram and the quantiles, of which `merged` has none yet.
+void merge_step_times(Summary& merged, const std::vector<const Summary*>& parts);
+
 /// A metric comes from the first that has it, and the count and time from the longest.
 void merge_pause(PauseTotal& total, const PauseTotal& pause);
 

@@ -6,6 +6,8 @@
 namespace stepmeter::cli {
 namespace {
 
+constexpr double nearly_all = 0.98;
+
 bool uses_device(const Job& job) {
   return job.run.options.sync || job.run.options.device.value_or("cpu") != "cpu" ||
          !job.summary.cuda_device.empty();
@@ -45,12 +47,16 @@ std::vector<Side> like_machines(const Side& jobs) {
   return groups;
 }
 
+double cpu_wait_share(const Figures& steps) {
+  return std::min(ratio(steps.step_cpu_wait_ns.value_or(0), steps.batch_ns).value_or(0),
+                  nearly_all);
+}
+
 HostWait host_wait_of(const Job& job, const Figures& steps) {
-  constexpr double nearly_all = 0.98;
   constexpr double idle_cpus = 0.01;
   const std::optional<Resources>& used = job.summary.resources;
-  const std::optional<double> wait = ratio(steps.step_cpu_wait_ns.value_or(0), steps.batch_ns);
-  if (!used || !steps.step_cpu_wait_ns || !wait) return {};
+  if (!used || !steps.step_cpu_wait_ns || steps.batch_ns <= 0) return {};
+  const double wait = cpu_wait_share(steps);
 
   // In turns, the period holds the other side's time too.
   const double period_ns = std::max(
@@ -58,7 +64,7 @@ HostWait host_wait_of(const Job& job, const Figures& steps) {
       static_cast<double>(job.summary.batch_ns));
   const auto other_ns = used->other_threads_cpu_ns ? used->other_threads_cpu_ns : used->cpu_ns;
   const double other_cpus = static_cast<double>(other_ns.value_or(0)) / period_ns;
-  const double not_by_own_threads = std::clamp(*wait - other_cpus, 0.0, nearly_all);
+  const double not_by_own_threads = std::clamp(wait - other_cpus, 0.0, nearly_all);
   const bool has_processes =
       used->child_processes.value_or(true) || job.run.context.local_ranks > 1;
   if (!has_processes && !uses_device(job) && job.meters() == 1 && other_cpus <= idle_cpus)
@@ -69,7 +75,7 @@ HostWait host_wait_of(const Job& job, const Figures& steps) {
   const bool threads_fit = threads > 1 && threads <= std::floor(used->usable_cpus.value_or(0));
   const double of_all_threads = static_cast<double>(used->cpu_wait_ns.value_or(0)) / period_ns;
   const double most =
-      threads_fit ? std::min(std::max(*wait, of_all_threads), nearly_all) : not_by_own_threads;
+      threads_fit ? std::min(std::max(wait, of_all_threads), nearly_all) : not_by_own_threads;
   const bool may_be_own = used->child_processes.value_or(true) || uses_device(job) ||
                           (job.run.context.local_ranks > 1 && used->usable_cpus < 1.0);
   return {may_be_own ? 0 : most, most, false};

@@ -32,6 +32,9 @@ struct HostWait {
   bool is_exact = false;
 };
 
+/// The share of their time in which steps waited for a CPU, whoever had it.
+double cpu_wait_share(const Figures& steps);
+
 /// `steps` are the job's, or some of them.
 HostWait host_wait_of(const Job& job, const Figures& steps);
 

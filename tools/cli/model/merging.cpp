@@ -11,7 +11,6 @@
 #include "model/rank_rules.hpp"
 #include "stepmeter/log/exit_rule.hpp"
 #include "stepmeter/log/figures.hpp"
-#include "stepmeter/log/histogram.hpp"
 
 namespace stepmeter::cli {
 namespace {
@@ -63,29 +62,6 @@ void merge_figures(Measurement& job, const Workers& workers, std::int64_t time_n
     longest_ns = std::max(longest_ns, lead_ins.back()->batch_ns);
   }
   job.summary.lead_ins = figures_together(lead_ins, longest_ns, job.run.options, division);
-}
-
-void merge_step_times(Summary& merged, const Workers& workers) {
-  std::map<std::int64_t, std::int64_t> counts;
-  std::optional<double> min;
-  std::optional<double> max;
-  for (const LoggedRun* worker : workers) {
-    const Summary& rank = worker->summary;
-    for (const Bucket& bucket : rank.batch_histogram)
-      add_to(counts[detail::Histogram::rounded(bucket.ns)], bucket.count);
-    if (rank.quantiles_of != "step") merged.quantiles_of = rank.quantiles_of;
-    if (rank.batch_quantiles.min && (!min || rank.batch_quantiles.min < min))
-      min = rank.batch_quantiles.min;
-    if (rank.batch_quantiles.max > max) {
-      max = rank.batch_quantiles.max;
-      merged.slowest_step = rank.slowest_step;
-    }
-  }
-  for (const auto& [ns, count] : counts) merged.batch_histogram.push_back({ns, count});
-  merged.batch_quantiles =
-      detail::quantiles_of(merged.batch_histogram, min.value_or(0), max.value_or(0));
-  merged.batch_quantiles.min = min;
-  merged.batch_quantiles.max = max;
 }
 
 /// Where ranks wait for each other, a step is slow on all. It is told of the rank that worked
@@ -234,11 +210,13 @@ Merged merge_common(const Runs& runs, const Workers& workers, RunLabel label_of)
   job.summary.balance = workers[0]->summary.balance;
   job.summary.device = workers[0]->summary.device;
   job.summary.cuda_device = workers[0]->summary.cuda_device;
+  std::vector<const Summary*> summaries;
   for (const LoggedRun* worker : workers) {
+    summaries.push_back(&worker->summary);
     job.summary.paused_amid_steps_ns =
         std::max(job.summary.paused_amid_steps_ns.value_or(0), paused_amid_steps_ns(*worker));
   }
-  merge_step_times(job.summary, workers);
+  merge_step_times(job.summary, summaries);
   merge_slow_steps(job, workers);
   return job;
 }

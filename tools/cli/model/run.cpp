@@ -18,6 +18,13 @@ std::optional<double> Measurement::reader_share() const {
   return ratio(*summary.reader_cost, *summary.batch_cost);
 }
 
+std::string Measurement::diverged_loss(const std::string& loss, const Strings& usually) const {
+  for (const std::string& name : summary.not_finite) {
+    if (name == loss || (is_loss(name, loss) && !lists(usually, name))) return name;
+  }
+  return "";
+}
+
 const Finding* Measurement::finding(std::string_view id) const {
   for (const Finding& each : summary.findings) {
     if (each.id == id) return &each;

@@ -101,6 +101,10 @@ struct Measurement {
   [[nodiscard]] std::optional<std::int64_t> peak_memory_bytes() const {
     return summary.resources ? summary.resources->peak_memory_bytes : std::nullopt;
   }
+  /// The first metric that is the loss, or named after it, and ever was not finite; else empty. One
+  /// of another name than `loss` is excused if it is among those that are `usually` so.
+  [[nodiscard]] std::string diverged_loss(const std::string& loss,
+                                          const Strings& usually = {}) const;
   /// Null if it has none of that id.
   [[nodiscard]] const Finding* finding(std::string_view id) const;
   /// Whether both took most of the shorter one's time, by real clocks.

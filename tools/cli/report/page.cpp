@@ -28,8 +28,8 @@ class Page {
     Side swept;
     ByName<Side> paired;
     ByName<Side> named;
-    const bool has_pairs =
-        std::any_of(jobs.begin(), jobs.end(), [](const Job& job) { return job.pair; });
+    const bool has_pairs = std::any_of(jobs.begin(), jobs.end(),
+                                       [](const Job& job) { return static_cast<bool>(job.pair); });
     for (const Job& job : jobs) {
       const bool failed_trial = job.trial && !job.trial->failure.empty();  // It may have no name.
       if (!gate_.names.empty() && !lists(gate_.names, job.run.name) && !failed_trial) continue;

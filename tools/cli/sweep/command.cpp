@@ -52,6 +52,7 @@ std::string sweep_json(const std::vector<Candidate>& ranked, const std::vector<S
     json["best"] = map_of(ranked[0]);
     json["command"] = grid[ranked[0].index].shown.command;
   }
+  json["repeat_to_try"] = repeat_to_try(ranked) > 0 ? Json(repeat_to_try(ranked)) : Json();
   for (const Candidate& each : ranked) {
     if (each.tied) json["tied"].push_back(map_of(each));
     json["settings"].push_back(
@@ -130,6 +131,8 @@ Action declare_sweep(CLI::App& command, const Strings& program) {
   command.add_option("--name", trials.name,
                      "The run that counts, in a program with several meters [the one that trains]");
   add_metric_flag(command, trials.metric);
+  command.add_option("--loss", trials.text.loss,
+                     "The metric that is the loss, and must stay finite [loss]");
   command.add_flag("--json", options->json, "Print JSON");
   add_text_flags(command, trials.text);
   return [options] { return run_sweep(*options); };

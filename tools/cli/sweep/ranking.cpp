@@ -14,7 +14,7 @@ namespace {
 /// 0.1 left no record of a trial. An incomplete run was stopped at the timeout, and a
 /// crash got a failed run beside it.
 std::string failure_by_logs(const Job& job, const std::string& loss) {
-  const bool failed = job.summary.status == Status::failed || lists(job.summary.not_finite, loss);
+  const bool failed = job.summary.status == Status::failed || !job.diverged_loss(loss).empty();
   return failed ? "see the logs beside " + job.source : "";
 }
 
@@ -42,7 +42,7 @@ std::optional<double> cpu_per_sample_of(const Side& runs) {
 
 /// Settings of one round ran close in time, so each round is a pair. 0.1's logs do
 /// not tell the rounds.
-Change change_against(const Candidate& best, const Candidate& other) {
+Sample ratios_by_round(const Candidate& best, const Candidate& other) {
   std::map<std::int64_t, double> best_by_round;
   for (std::size_t at = 0; at < best.runs.size(); ++at) {
     if (const auto& trial = best.runs[at]->trial) best_by_round[trial->round] = best.values[at];
@@ -53,8 +53,19 @@ Change change_against(const Candidate& best, const Candidate& other) {
     if (trial && best_by_round.count(trial->round) != 0)
       ratios.push_back(other.values[at] / best_by_round[trial->round]);
   }
-  if (ratios.size() < 2) return change_between(Sample(best.values), Sample(other.values));
-  return paired_change(Sample(ratios), Pairing::fixed);
+  return Sample(ratios);
+}
+
+void hold_against_best(const Candidate& best, Candidate& other, double tolerance) {
+  constexpr int most_repeats = 30;
+  const Sample ratios = ratios_by_round(best, other);
+  const Change& change = other.change =
+      ratios.size < 2 ? change_between(Sample(best.values), Sample(other.values))
+                      : paired_change(ratios, Pairing::fixed);
+  other.tied = change.bounds ? change.may_be_none() : std::fabs(change.estimate) <= tolerance;
+  if (other.tied && ratios.size >= 2 && paired_margin(ratios, Pairing::fixed) > tolerance)
+    other.repeat_to_try =
+        pairs_for_margin(ratios, std::max(std::fabs(ratios.mean) / 2, tolerance), most_repeats);
 }
 
 }  // namespace
@@ -128,13 +139,8 @@ std::string rank_candidates(std::vector<Candidate>& candidates, const Metric& me
         if (!left.mean || !right.mean) return left.mean.has_value() && !right.mean;
         return metric.higher_is_better() ? *left.mean > *right.mean : *left.mean < *right.mean;
       });
-  for (std::size_t at = 1; at < candidates.size() && candidates[at].mean; ++at) {
-    Candidate& candidate = candidates[at];
-    candidate.change = change_against(candidates[0], candidate);
-    const std::optional<Bounds>& bounds = candidate.change.bounds;
-    candidate.tied = bounds ? bounds->low <= 0 && bounds->high >= 0
-                            : std::fabs(candidate.change.estimate) <= tolerance;
-  }
+  for (std::size_t at = 1; at < candidates.size() && candidates[at].mean; ++at)
+    hold_against_best(candidates[0], candidates[at], tolerance);
   return basis.note();
 }
 

@@ -28,6 +28,7 @@ struct Candidate {
   std::optional<Bounds> bounds;
   Change change;  ///< Against the best.
   bool tied = false;
+  int repeat_to_try = 0;  ///< If it is tied only because of the noise.
 
   /// Takes the job of one trial, which has counted unless it has a failure.
   void add(const Job& job, const std::string& job_failure, const Metric& metric);

@@ -15,6 +15,13 @@ inline std::string standing_of(const Candidate& candidate, bool best) {
   return candidate.tied ? text + ", tied" : text;
 }
 
+/// 0 if no tie is the noise's doing.
+inline int repeat_to_try(const std::vector<Candidate>& ranked) {
+  int repeat = 0;
+  for (const Candidate& each : ranked) repeat = std::max(repeat, each.repeat_to_try);
+  return repeat;
+}
+
 /// `host_note` is from `rank_candidates`.
 inline Section section_of(const std::vector<Candidate>& ranked, const Metric& metric,
                           const std::string& host_note) {
@@ -37,6 +44,10 @@ inline Section section_of(const std::vector<Candidate>& ranked, const Metric& me
     if (each.runs.empty()) continue;
     for (const std::string& note : each.runs.back()->notes)
       section.remarks.push_back(each.label + ": " + note);
+  }
+  if (const int repeat = repeat_to_try(ranked); repeat > 0) {
+    section.remarks.push_back(fmt::format(
+        "The runs vary too much to tell the tied settings apart. Try --repeat {}", repeat));
   }
   return section;
 }

@@ -26,7 +26,8 @@ std::string failure_of(const Job* job, const Ending& ending, const TrialOptions&
   } else if (const std::string flaw = options.metric.flaw_of(*job); !flaw.empty()) {
     return "its run " + flaw;
   }
-  return lists(job->summary.not_finite, options.text.loss) ? "its loss is not finite" : "";
+  const std::string diverged = job->diverged_loss(options.text.loss);
+  return diverged.empty() ? "" : fmt::format("it diverged: its {} is not finite", diverged);
 }
 
 /// Runs one setting once. Returns the job that stands for the trial, or none after an interrupt.
