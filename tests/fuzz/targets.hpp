@@ -94,7 +94,8 @@ inline void use_jobs(const stepmeter::cli::Jobs& jobs, std::size_t use) {
     case 0: return require(nlohmann::json::accept(summary_json(jobs)));
     case 1: return require_one_script(report_page(jobs, std::nullopt, {}));
     case 2: return require_one_script(report_page(jobs, jobs, {}));
-    case 3: return require(nlohmann::json::accept(comparison_json(compare(jobs, jobs, {}), {})));
+    case 3:
+      return require(nlohmann::json::accept(comparison_json(compare(jobs, jobs, {}), {}, {})));
     case 4: return write_intervals_csv(jobs, [](const std::string& /*piece*/) {});
     case 5:
       csv_text(jobs);

@@ -47,14 +47,11 @@ void log_training(
 
 }  // namespace
 
-TEST_CASE("23: noise is inconclusive, and the gate says how many more runs it needs") {
+TEST_CASE("23: noise is inconclusive") {
   const Sides sides({80, 100, 120}, {75, 95, 115});
   CHECK(sides.compare().code == 3);
   CHECK(sides.compare({"--allow-inconclusive"}).code == 0);
   CHECK(json_from({"compare", sides.base, sides.next}).at("verdict") == "inconclusive");
-  // A spread of 0.209 and a change of 0.0529 need about 2 (1.97 * 0.209 / 0.0529)^2 = 121 a side.
-  CHECK(sides.result().at("more_runs") >= 116);
-  CHECK(sides.result().at("more_runs") <= 122);
 }
 
 TEST_CASE("24: a real slowdown is a regression, with Welch's interval") {

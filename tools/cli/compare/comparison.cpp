@@ -46,24 +46,29 @@ double divisor_of(const SideResult& side, const Gate& gate) {
   return gate.scaling ? static_cast<double>(side.runs[0]->run.world_size) : 1;
 }
 
-Decision decide_on(Comparison& comparison, const Gate& gate) {
+/// NEW over BASE for each pair.
+std::vector<double> pair_ratios(const Comparison& comparison, const Gate& gate,
+                                const std::function<double(const Job&)>& factor) {
   const SideResult& base = comparison.base;
   const SideResult& next = comparison.next;
-  const double scale = divisor_of(base, gate) / divisor_of(next, gate);
-  const bool higher_is_better = gate.metric.higher_is_better();
+  std::vector<double> ratios;
+  for (std::size_t at = 0; at < base.values.size(); ++at) {
+    ratios.push_back(next.values[at] * factor(*next.runs[at]) / divisor_of(next, gate) /
+                     (base.values[at] * factor(*base.runs[at]) / divisor_of(base, gate)));
+  }
+  return ratios;
+}
+
+Decision decide_on(Comparison& comparison, const Gate& gate) {
+  const auto as_it_is = [](const Job& /*run*/) { return 1.0; };
   Decision decision;
   if (gate.pairing == Pairing::none) {
-    Sample after = comparison.basis.sample_of(next.runs);
-    after.mean += std::log(scale);
-    decision =
-        decide(comparison.basis.sample_of(base.runs), after, gate.tolerated(), higher_is_better);
+    decision = decide_again(comparison, gate, as_it_is);
   } else {
-    std::vector<double> ratios;
-    for (std::size_t at = 0; at < base.values.size(); ++at) {
-      ratios.push_back(scale * next.values[at] / base.values[at]);
-      comparison.pairs.push_back(ratios.back() - 1);
-    }
-    decision = decide_pairs(Sample(ratios), gate.pairing, gate.tolerated(), higher_is_better);
+    const std::vector<double> ratios = pair_ratios(comparison, gate, as_it_is);
+    for (const double ratio : ratios) comparison.pairs.push_back(ratio - 1);
+    decision = decide_pairs(Sample(ratios), gate.pairing, gate.tolerated(),
+                            gate.metric.higher_is_better(), ratios_of(comparison.earlier_pairs));
   }
   return gate.scaling && !gate.min_efficiency
              ? Decision{Verdict::pass, decision.change, std::nullopt, false, true}
@@ -72,7 +77,7 @@ Decision decide_on(Comparison& comparison, const Gate& gate) {
 
 std::string explain(const Comparison& comparison, const Decision& decision, const Metric& metric) {
   if (!decision.change.bounds && decision.verdict == Verdict::inconclusive)
-    return "a verdict needs three pairs. Raise --budget, or shorten the runs with --steps";
+    return "a verdict needs three pairs, and the budget was spent before";
   if (!decision.change.bounds) {
     const bool single = comparison.base.runs.size() == 1 || comparison.next.runs.size() == 1;
     return fmt::format("with {}, the tolerance alone decides",
@@ -89,34 +94,34 @@ std::string explain(const Comparison& comparison, const Decision& decision, cons
                                      "range leaves that open",
                                      metric.worse());
   }
-  if (!decision.more_runs)
-    return "the change is so near the tolerance that 1000 more runs would not settle it";
-  return fmt::format("the runs vary too much; about {} on each side would settle it",
-                     counted(static_cast<std::size_t>(*decision.more_runs), "more run"));
+  if (!decision.change.may_be_none())
+    return fmt::format("it is {}, by about as much as the tolerance", metric.worse());
+  return comparison.basis.leaves_in_wait()
+             ? "the runs vary too much, as other work on the host was in their way"
+             : "the runs vary too much";
 }
 
-/// For the loss, and each metric that is named after it: a file in which it was not finite.
-ByName<std::string> diverged_losses(const Side& side, const std::string& loss) {
-  ByName<std::string> sources;
-  for (const Job* job : side) {
-    for (const std::string& name : job->summary.not_finite) {
-      if (is_loss(name, loss)) sources.emplace(name, job->source);
-    }
-  }
-  return sources;
+NextStep more_runs_for(const Decision& decision) {
+  if (!decision.more_runs) return try_ab();
+  return {fmt::format("Add about {} to each side, and then run",
+                      counted(static_cast<std::size_t>(*decision.more_runs), "run"))};
 }
 
 void judge_loss(Comparison& comparison, const Gate& gate) {
-  const auto in_base = diverged_losses(comparison.base.runs, gate.loss);
-  for (const auto& [name, source] : diverged_losses(comparison.next.runs, gate.loss)) {
-    if (name != gate.loss && in_base.count(name) != 0) continue;
-    return comparison.worsen(Verdict::regression,
-                             fmt::format("{} is not finite in {}", name, source));
+  Strings in_base;
+  for (const Job* job : comparison.base.runs) {
+    for (const std::string& name : job->summary.not_finite) detail::add_to_set(in_base, name);
   }
-  if (const auto found = in_base.find(gate.loss); found != in_base.end()) {
+  for (const Job* job : comparison.next.runs) {
+    if (const std::string name = job->diverged_loss(gate.loss, in_base); !name.empty())
+      return comparison.worsen(Verdict::regression,
+                               fmt::format("{} is not finite in {}", name, job->source));
+  }
+  for (const Job* job : comparison.base.runs) {
+    if (job->diverged_loss(gate.loss, in_base).empty()) continue;
     return comparison.worsen(
         Verdict::unusable,
-        fmt::format("{} is not finite in the BASE run in {}", gate.loss, found->second));
+        fmt::format("{} is not finite in the BASE run in {}", gate.loss, job->source));
   }
   if (!gate.max_loss_rise) return;
   const std::optional<double> base = comparison.base.loss;
@@ -158,6 +163,8 @@ void judge_latest_runs(Comparison& comparison, const Gate& gate) {
       fmt::format("NEW holds older runs too, and its latest alone give {}. Judge those with "
                   "--last {}",
                   change_text(latest.change.estimate), runs.size() - first));
+  comparison.next_step = {"Judge the latest runs alone",
+                          {{"--last", std::to_string(runs.size() - first)}}};
 }
 
 void advise_on_baseline(Comparison& comparison, const Decision& decision, const Gate& gate) {
@@ -202,6 +209,8 @@ void describe_change(Comparison& comparison, const Gate& gate) {
   const Basis& basis = comparison.basis;
   if (gate.metric.is_wall_time())
     comparison.time_changes = time_changes(base, next, basis, gate.pairing != Pairing::none);
+  if (!gate.scaling)
+    comparison.pause_changes = pause_changes(base, next, gate.pairing != Pairing::none);
   if (basis.takes_out_wait()) comparison.wall_change = wall_change_of(base, next, basis);
   if (basis.leaves_in_wait()) comparison.cpu_change = cpu_change_of(comparison);
 }
@@ -212,6 +221,7 @@ Comparison judge(const std::string& name, Sides sides, const Gate& gate) {
   comparison.name = name;
   comparison.reasons = std::move(sides.doubts);
   comparison.notes = std::move(sides.notes);
+  comparison.earlier_pairs = std::move(sides.earlier_pairs);
   const Side& base = comparison.base.runs = std::move(sides.base);
   const Side& next = comparison.next.runs = std::move(sides.next);
   comparison.unit = unit_of(base, next);
@@ -229,9 +239,9 @@ Comparison judge(const std::string& name, Sides sides, const Gate& gate) {
 
   const Decision decision = decide_on(comparison, gate);
   comparison.decision = decision;
-  comparison.reasons = reasons_to_stay_open(comparison, gate);
-  comparison.verdict = comparison.reasons.empty() ? decision.verdict : Verdict::inconclusive;
+  comparison.verdict = decision.verdict;
   comparison.is_settled = decision.is_settled;
+  take_second_looks(comparison, gate);
   describe_change(comparison, gate);
   judge_memory(comparison, gate);
   judge_loss(comparison, gate);
@@ -247,6 +257,8 @@ Comparison judge(const std::string& name, Sides sides, const Gate& gate) {
     comparison.reasons.push_back(explain(comparison, decision, gate.metric));
   for (std::string& cause : other_causes(base, next))
     comparison.reasons.push_back(std::move(cause));
+  if (comparison.next_step.purpose.empty() && gate.pairing == Pairing::none)
+    comparison.next_step = more_runs_for(decision);
   if (comparison.verdict == Verdict::pass) advise_on_baseline(comparison, decision, gate);
   return comparison;
 }
@@ -260,12 +272,40 @@ Comparisons compare(const Jobs& base, const Jobs& next, const Gate& gate) {
   return comparisons;
 }
 
-Comparisons compare_pairs(const Side& base, const Side& next, const Gate& gate) {
+Sample ratios_of(const std::vector<double>& changes) {
+  std::vector<double> ratios;
+  ratios.reserve(changes.size());
+  for (const double change : changes) ratios.push_back(1 + change);
+  return Sample(ratios);
+}
+
+Decision decide_again(const Comparison& comparison, const Gate& gate,
+                      const std::function<double(const Job&)>& factor) {
+  const bool higher_is_better = gate.metric.higher_is_better();
+  if (gate.pairing != Pairing::none)
+    return decide_pairs(Sample(pair_ratios(comparison, gate, factor)), gate.pairing,
+                        gate.tolerated(), higher_is_better);
+  const auto sample_of = [&](const SideResult& side) {
+    std::vector<double> values = side.values;
+    for (std::size_t at = 0; at < values.size(); ++at)
+      values[at] *= factor(*side.runs[at]) / divisor_of(side, gate);
+    Sample sample(values);
+    sample.own_margin = values.size() == 1 ? comparison.basis.sample_of(side.runs).own_margin : 0;
+    return sample;
+  };
+  return decide(sample_of(comparison.base), sample_of(comparison.next), gate.tolerated(),
+                higher_is_better);
+}
+
+Comparisons compare_pairs(const Side& base, const Side& next, const Gate& gate,
+                          const ByName<std::vector<double>>& earlier_pairs) {
   ByName<Sides> all;
   for (const Job* job : base) all[job->run.name].base.push_back(job);
   for (const Job* job : next) all[job->run.name].next.push_back(job);
   Comparisons comparisons;
   for (auto& [name, sides] : all) {
+    if (const auto found = earlier_pairs.find(name); found != earlier_pairs.end())
+      sides.earlier_pairs = found->second;
     Strings failures;
     for (const Side* side : {&sides.base, &sides.next}) {
       for (const Job* job : *side) {

@@ -42,6 +42,18 @@ Table function_table(const Comparison& comparison) {
   return without_empty_last_column(std::move(table));
 }
 
+std::string pairs_text(const Comparison& comparison) {
+  if (!comparison.turns) return fmt::format("{}, of whole runs", comparison.pairs.size());
+  const std::size_t earlier = comparison.earlier_pairs.size();
+  return fmt::format("{}, taking turns{}", comparison.pairs.size(),
+                     earlier > 0 ? fmt::format(", after {} of whole runs", earlier) : "");
+}
+
+Json pairs_json(const Comparison& comparison) {
+  const std::size_t whole = (comparison.turns ? comparison.earlier_pairs : comparison.pairs).size();
+  return {{"pairs", comparison.all_pairs()}, {"whole_pairs", whole}, {"turns", comparison.turns}};
+}
+
 Table verdict_table(const Comparison& comparison, const Gate& gate) {
   Table table;
   table.rows = {{"base", side_text(comparison.base, comparison, gate)},
@@ -59,7 +71,9 @@ Table verdict_table(const Comparison& comparison, const Gate& gate) {
   } else if (comparison.decision) {
     const Change& change = comparison.decision->change;
     std::string text = fmt::format("{} in {}", change_text(change.estimate), gate.metric.text());
-    if (change.bounds) {
+    if (change.is_lost_in_noise()) {
+      text += ", which is lost in the noise";
+    } else if (change.bounds) {
       text += fmt::format(" (95% range {} to {})", change_text(change.bounds->low),
                           change_text(change.bounds->high));
     }
@@ -72,11 +86,15 @@ Table verdict_table(const Comparison& comparison, const Gate& gate) {
         {"wall clock", change_text(*comparison.wall_change) + ", with the wait for a CPU"});
   if (comparison.cpu_change)
     table.rows.push_back({"CPU time", change_text(*comparison.cpu_change) + " per sample"});
-  if (!comparison.pairs.empty()) {
+  if (!comparison.pairs.empty()) table.rows.push_back({"pairs", pairs_text(comparison)});
+  for (const TimeChange& each : comparison.pause_changes.pauses) {
     table.rows.push_back(
-        {"pairs", fmt::format("{}, {}", comparison.pairs.size(),
-                              comparison.turns ? "taking turns" : "of whole runs")});
+        {each.part, fmt::format("{} → {} each, which is not judged", seconds_text(each.base),
+                                seconds_text(each.next))});
   }
+  if (!comparison.pause_changes.pauses.empty())
+    table.rows.push_back({"wall time", change_text(comparison.pause_changes.wall_time_change) +
+                                           ", with the pauses"});
   if (comparison.base.loss && comparison.next.loss) {
     table.rows.push_back(
         {gate.loss, fmt::format("{} → {} over the last tenth", number_text(comparison.base.loss),
@@ -123,8 +141,13 @@ Json json_of(const Comparison& comparison, const Gate& gate) {
     if (gate.scaling) json["efficiency"] = 1 + decision->change.estimate;
     json["more_runs"] = or_null(decision->more_runs);
   }
-  if (gate.pairing != Pairing::none)
-    json.update({{"pairs", comparison.pairs}, {"turns", comparison.turns}});
+  if (gate.pairing != Pairing::none) json.update(pairs_json(comparison));
+  json["pause_changes"] = Json::array();
+  for (const TimeChange& each : comparison.pause_changes.pauses)
+    json["pause_changes"].push_back({{"part", each.part}, {"base", each.base}, {"new", each.next}});
+  json["wall_time_change"] = comparison.pause_changes.pauses.empty()
+                                 ? Json()
+                                 : Json(comparison.pause_changes.wall_time_change);
   if (const auto& match = comparison.loss_match)
     json["loss_match"] = {{"same", or_null(match->same)}, {"text", match->text}};
   json["functions"] = Json::array();
@@ -194,7 +217,8 @@ Document document_of(const Comparisons& comparisons, const Gate& gate, bool brie
   for (const Comparison& comparison : comparisons) {
     entries.push_back({row_of(comparison, gate), {section_of(comparison, gate)}});
     entries.back().routine = comparison.verdict == Verdict::pass && comparison.notes.empty() &&
-                             !has_large_memory_change(comparison);
+                             !has_large_memory_change(comparison) &&
+                             comparison.pause_changes.pauses.empty();
   }
   Document document = with_overview(std::move(entries), brief);
   if (brief || comparisons.size() < 2)
@@ -205,9 +229,9 @@ Document document_of(const Comparisons& comparisons, const Gate& gate, bool brie
 
 std::string progress_text(const Comparison& comparison, const Gate& gate) {
   const Change& change = comparison.decision.value_or(Decision{}).change;
-  std::string text =
-      fmt::format("{}: {}", counted(comparison.pairs.size(), "pair"), change_text(change.estimate));
-  if (!change.bounds) return text;
+  std::string text = fmt::format("{}: {}", counted(comparison.all_pairs().size(), "pair"),
+                                 change_text(change.estimate));
+  if (!change.bounds || change.is_lost_in_noise()) return text;
   // No change is in the middle, and five times the tolerance at each end.
   constexpr double half = 15;
   const auto place = [&](double share) {
@@ -223,17 +247,17 @@ std::string progress_text(const Comparison& comparison, const Gate& gate) {
                      change_text(change.bounds->high), bar);
 }
 
-std::string comparison_json(const Comparisons& comparisons, const Gate& gate) {
+std::string comparison_json(const Comparisons& comparisons, const Gate& gate,
+                            const std::string& next_command) {
   Json runs = Json::array();
   for (const Comparison& comparison : comparisons) runs.push_back(json_of(comparison, gate));
   Json json{{"verdict", to_string(overall(comparisons))},
             {"metric", gate.metric.text()},
             {"tolerance", gate.tolerance},
             {"comparisons", std::move(runs)}};
-  if (gate.pairing != Pairing::none) {
-    const Comparison first = comparisons.empty() ? Comparison{} : comparisons[0];
-    json.update({{"pairs", first.pairs}, {"turns", first.turns}});
-  }
+  json["next_command"] = text_or_null(next_command);
+  if (gate.pairing != Pairing::none)
+    json.update(pairs_json(comparisons.empty() ? Comparison{} : comparisons[0]));
   return json_text(json);
 }
 

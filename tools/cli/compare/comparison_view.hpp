@@ -15,7 +15,8 @@ Document document_of(const Comparisons& comparisons, const Gate& gate, bool brie
 /// The change so far in paired runs, with its interval drawn against the tolerance.
 std::string progress_text(const Comparison& comparison, const Gate& gate);
 
-std::string comparison_json(const Comparisons& comparisons, const Gate& gate);
+std::string comparison_json(const Comparisons& comparisons, const Gate& gate,
+                            const std::string& next_command);
 std::string comparison_junit(const Comparisons& comparisons, const Gate& gate,
                              bool allow_inconclusive);
 

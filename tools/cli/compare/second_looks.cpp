@@ -1,9 +1,9 @@
 #include "compare/second_looks.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "model/groups.hpp"
-#include "stepmeter/log/figures.hpp"
 
 namespace stepmeter::cli {
 namespace {
@@ -56,37 +56,67 @@ std::string unequal_crowding(const Comparison& comparison, const Gate& gate) {
       decision.is_beyond ? "explain the slowdown" : "hide a slowdown");
 }
 
-/// Steps that only hand their work on are no measure of it.
-std::string slower_outside_steps(const Comparison& comparison, const Gate& gate) {
-  const Side& runs = comparison.next.runs;
-  const auto is_mostly_outside = [](const Job* run) {
-    return run->summary.time_ns.outside > run->summary.batch_ns;
-  };
-  if (comparison.decision.value().is_beyond || gate.scaling || gate.metric.is_memory() ||
-      std::none_of(runs.begin(), runs.end(), is_mostly_outside))
-    return "";
-  const auto change = change_in(comparison.base.runs, runs, [](const Job& run) {
-    return ratio(detail::work_of(run.summary),
-                 to_seconds(run.summary.batch_ns) + to_seconds(run.summary.time_ns.outside));
+void leave_open(Comparison& comparison, std::string reason, NextStep next_step) {
+  if (reason.empty()) return;
+  comparison.verdict = Verdict::inconclusive;
+  comparison.reasons.push_back(std::move(reason));
+  if (comparison.next_step.purpose.empty()) comparison.next_step = std::move(next_step);
+}
+
+/// Work may have moved out of the steps, or between two epochs.
+void look_outside_steps(Comparison& comparison, const Gate& gate) {
+  if (comparison.decision.value().is_beyond || gate.scaling || !gate.metric.is_of_step_time())
+    return;
+  const Decision with_outside = decide_again(comparison, gate, [&](const Job& run) {
+    const double longer =
+        1 + ratio(std::max<std::int64_t>(run.summary.time_ns.outside, 0), run.summary.batch_ns)
+                .value_or(0);
+    return gate.metric.higher_is_better() ? 1 / longer : longer;
   });
-  if (!change || !is_beyond(*change, gate.tolerance, true)) return "";
-  return fmt::format(
-      "NEW spent more time outside its steps than in them, and with that time its rate changes by "
-      "{}. Wait for a step's work within the step, or in Options::sync",
-      change_text(*change));
+  if (with_outside.is_beyond && !with_outside.is_settled) comparison.is_settled = false;
+  if (with_outside.verdict != Verdict::regression) return;
+  leave_open(comparison,
+             fmt::format("NEW spent more time outside its steps, as between epochs, and with that "
+                         "time its {} changes by {}",
+                         gate.metric.text(), change_text(with_outside.change.estimate)),
+             {"Put work that is no training in a pause, or judge all of the time",
+              {{"--metric", "wall_ips"}}});
+}
+
+/// Another program's text cannot show a kill. A run that is stopped by the clock has fewer records
+/// only if it is as much slower.
+void look_at_records(Comparison& comparison, const Gate& gate) {
+  std::vector<std::int64_t> counts;
+  for (const Job* run : comparison.base.runs) {
+    if (run->records) counts.push_back(*run->records);
+  }
+  if (counts.empty() || gate.same_path || gate.scaling || comparison.verdict == Verdict::regression)
+    return;
+  std::sort(counts.begin(), counts.end());
+  const std::int64_t usual = counts[(counts.size() - 1) / 2];
+  const double usual_value = Sample(comparison.base.values).geometric_mean();
+  for (std::size_t at = 0; at < comparison.next.runs.size(); ++at) {
+    const Job& run = *comparison.next.runs[at];
+    const double share = ratio(run.records.value_or(usual), usual).value_or(1);
+    const double speed =
+        std::pow(comparison.next.values[at] / usual_value, gate.metric.higher_is_better() ? 1 : -1);
+    if (share > 0.9 || speed <= share + 0.05) continue;
+    return leave_open(
+        comparison,
+        fmt::format("a NEW run in {} has {} records where {} are usual, so it may have been killed",
+                    run.source, run.records.value(), usual),
+        {"See how that log ends", {}, {}, {"tail", "--", run.source}});
+  }
 }
 
 }  // namespace
 
-Strings reasons_to_stay_open(const Comparison& comparison, const Gate& gate) {
-  Strings reasons;
-  const bool is_gated = !gate.scaling || gate.min_efficiency;
-  for (std::string reason :
-       {other_machine(comparison, gate), is_gated ? unequal_crowding(comparison, gate) : "",
-        slower_outside_steps(comparison, gate)}) {
-    if (!reason.empty()) reasons.push_back(std::move(reason));
-  }
-  return reasons;
+void take_second_looks(Comparison& comparison, const Gate& gate) {
+  leave_open(comparison, other_machine(comparison, gate), try_ab());
+  if (!gate.scaling || gate.min_efficiency)
+    leave_open(comparison, unequal_crowding(comparison, gate), try_ab());
+  look_outside_steps(comparison, gate);
+  look_at_records(comparison, gate);
 }
 
 std::optional<double> cpu_change_of(const Comparison& comparison) {

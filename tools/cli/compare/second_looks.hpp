@@ -5,8 +5,8 @@
 
 namespace stepmeter::cli {
 
-/// Each reason why the decision of a comparison cannot stand as it is.
-Strings reasons_to_stay_open(const Comparison& comparison, const Gate& gate);
+/// Makes the comparison `inconclusive` for each reason why its decision cannot stand as it is.
+void take_second_looks(Comparison& comparison, const Gate& gate);
 
 /// The change in CPU time per sample; empty unless every run has that.
 std::optional<double> cpu_change_of(const Comparison& comparison);

@@ -10,6 +10,7 @@ struct Sides {
   Side next;
   Strings doubts;  ///< Why these sides can give no verdict.
   Strings notes;
+  std::vector<double> earlier_pairs;
   bool older_than_base = false;  ///< NEW shared runs with BASE, and its others are all older.
 };
 

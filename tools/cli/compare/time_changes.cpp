@@ -1,6 +1,7 @@
 #include "compare/time_changes.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -27,9 +28,7 @@ ByName<double> parts_of(const Figures& steps, Parts kind) {
   };
   if (kind == Parts::by_cpu_use) {
     add("on a CPU", mean_seconds(steps.step_cpu_ns.value_or(0), steps.steps));
-    add("asleep",
-        std::max(0.0,
-                 rest - mean_seconds(steps.step_cpu_wait_ns.value_or(0), steps.steps).value_or(0)));
+    add("asleep", std::max(0.0, rest - cpu_wait_share(steps) * steps.batch_cost.value_or(0)));
     return parts;
   }
   add("reader_cost", steps.reader_cost);
@@ -64,7 +63,49 @@ double mean_wait(const Side& side, const Basis& basis) {
   return mean_of(shares);
 }
 
+/// In turns, the meter's time is the other side's.
+double wall_seconds(const Job& job) {
+  return to_seconds(job.summary.wall_ns) - to_seconds(job.summary.time_ns.meter);
+}
+
+double mean_wall_seconds(const Side& side) {
+  std::vector<double> seconds;
+  for (const Job* run : side) seconds.push_back(wall_seconds(*run));
+  return mean_of(seconds);
+}
+
 }  // namespace
+
+PauseChanges pause_changes(const Side& base, const Side& next, bool paired) {
+  constexpr double least_share_of_wall_time = 0.01;
+  constexpr double least_change_of_one_run = 0.25;
+  ByName<std::array<std::vector<double>, 2>> seconds;
+  ByName<std::array<double, 2>> counts;
+  for (const std::size_t side : {0U, 1U}) {
+    const Side& runs = side == 0 ? base : next;
+    for (std::size_t at = 0; at < runs.size(); ++at) {
+      for (const auto& [name, pause] : runs[at]->summary.pauses) {
+        seconds[name][0].resize(base.size());
+        seconds[name][1].resize(next.size());
+        seconds[name][side][at] = mean_seconds(pause.ns, pause.count).value_or(0);
+        counts[name][side] += ratio(pause.count, runs.size()).value_or(0);
+      }
+    }
+  }
+  const double wall = mean_wall_seconds(base);
+  PauseChanges changes{{}, ratio(mean_wall_seconds(next), wall).value_or(1) - 1};
+  for (const auto& [name, sides] : seconds) {
+    const TimeChange change{"pause:" + name, mean_of(sides[0]), mean_of(sides[1]), true};
+    const double size = std::fabs(change.next - change.base);
+    const bool is_beyond_noise = base.size() == 1 && next.size() == 1
+                                     ? size > least_change_of_one_run * change.base
+                                     : means_differ(sides[0], sides[1], paired, seconds.size());
+    if (is_beyond_noise &&
+        size * std::max(counts[name][0], counts[name][1]) > least_share_of_wall_time * wall)
+      changes.pauses.push_back(change);
+  }
+  return changes;
+}
 
 std::vector<TimeChange> time_changes(const Side& base, const Side& next, const Basis& basis,
                                      bool paired) {

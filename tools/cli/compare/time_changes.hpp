@@ -23,4 +23,12 @@ struct TimeChange {
 std::vector<TimeChange> time_changes(const Side& base, const Side& next, const Basis& basis,
                                      bool paired);
 
+/// The pauses that changed beyond the noise, in seconds for each time.
+struct PauseChanges {
+  std::vector<TimeChange> pauses;
+  double wall_time_change = 0;  ///< Of a whole run, as a share of BASE's.
+};
+
+PauseChanges pause_changes(const Side& base, const Side& next, bool paired);
+
 }  // namespace stepmeter::cli

@@ -3,6 +3,7 @@
 
 #include "compare/comparison.hpp"
 #include "compare/gate_flags.hpp"
+#include "process/child.hpp"
 
 namespace stepmeter::cli {
 
@@ -11,6 +12,8 @@ struct VerdictOptions {
   bool json = false;
   bool markdown = false;
   std::string junit;
+  const CLI::App* command = nullptr;  ///< As it was given.
+  Invocation programs;  ///< What follows `--`, and the variables that bear on its speed.
 };
 
 /// Those of the gate too.
@@ -19,7 +22,8 @@ void add_verdict_flags(CLI::App& command, Gate& gate, TextOptions& text, Verdict
 /// Throws for flags that contradict each other.
 void check_gate(const Gate& gate);
 
-/// Prints it, writes `junit` if that was asked for, and returns the exit code.
+/// Prints it, with what to run next if it is open, writes `junit` if that was asked for, and
+/// returns the exit code.
 int give_verdict(const Comparisons& comparisons, const Gate& gate, const VerdictOptions& options,
                  const Output& junit);
 

@@ -154,9 +154,10 @@ std::string pairs_picture(const Comparison& comparison, const Gate& gate) {
     return pair == std::floor(pair) ? short_number(pair) : "";
   };
   Plot plot(title, pair_text, [](double share) { return fmt::format("{:+.3g}%", 100 * share); });
+  const std::vector<double> pairs = comparison.all_pairs();
   const auto level = [&](double share, Stroke stroke) {
-    plot.line({{0.5, share}, {static_cast<double>(comparison.pairs.size()) + 0.5, share}},
-              colour::estimate, stroke);
+    plot.line({{0.5, share}, {static_cast<double>(pairs.size()) + 0.5, share}}, colour::estimate,
+              stroke);
   };
   const Change& change = comparison.decision->change;
   plot.hold_y(0);
@@ -165,7 +166,7 @@ std::string pairs_picture(const Comparison& comparison, const Gate& gate) {
     level(change.bounds->low, Stroke::faint), level(change.bounds->high, Stroke::faint);
   level(change.estimate, Stroke::thin);
   std::vector<Spot> spots;
-  for (const double pair : comparison.pairs) {
+  for (const double pair : pairs) {
     spots.push_back({static_cast<double>(spots.size() + 1), pair});
     plot.reading(spots.back().x, fmt::format("pair {}", spots.size()), change_text(pair));
   }
