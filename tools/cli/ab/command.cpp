@@ -1,4 +1,4 @@
-// stepmeter ab: settles whether one program is slower than another, by letting them take turns.
+// stepmeter ab: settles whether one program is slower than another.
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,6 +8,8 @@
 #include "compare/comparison_view.hpp"
 #include "compare/verdict.hpp"
 #include "process/given_files.hpp"
+#include "stepmeter/log/speed_variables.hpp"
+#include "stepmeter/system/environment.hpp"
 
 namespace stepmeter::cli {
 namespace {
@@ -40,7 +42,7 @@ class ProgressLine {
   double next_line_seconds_ = 0;
 };
 
-int run_ab(AbOptions options, const VerdictOptions& verdict, const Strings& words) {
+int run_ab(AbOptions options, VerdictOptions verdict, const Strings& words) {
   const auto versus = std::find(words.begin(), words.end(), "--vs");
   if (versus == words.begin() || words.end() - versus < 2 ||
       std::count(versus, words.end(), "--vs") > 1)
@@ -61,6 +63,10 @@ int run_ab(AbOptions options, const VerdictOptions& verdict, const Strings& word
   progress.clear();
   if (interrupt() != 0) say("interrupted; this is the result so far");
   options.gate.pairing = Pairing::sequential;
+  verdict.programs.words = words;
+  for (const auto& [name, value] :
+       detail::speed_variables(detail::Environment::of_process().variables))
+    verdict.programs.variables[name] = value;
   const int code = give_verdict(comparisons, options.gate, verdict, junit);
   return interrupt() != 0 ? 128 + interrupt() : code;
 }
@@ -71,7 +77,8 @@ Action declare_ab(CLI::App& command, const Strings& program) {
   const auto options = std::make_shared<AbOptions>();
   const auto verdict = std::make_shared<VerdictOptions>();
   const auto positive = CLI::Range(1, INT32_MAX).description("");
-  command.description("Run two programs in turns, and fail if the one after --vs is slower");
+  command.description(
+      "Run two programs against each other, and fail if the one after --vs is slower");
   command.footer(
       "Example:\n  stepmeter ab --tolerance 2% -- ./old --batch 64 --vs ./new --batch "
       "64");
@@ -86,7 +93,7 @@ Action declare_ab(CLI::App& command, const Strings& program) {
       ->check(positive);
   command
       .add_option("--steps", options->run.steps,
-                  "Stop each run after so many steps, warm-up included [as fit the budget]")
+                  "Stop each run after so many steps, warm-up included [all]")
       ->check(positive);
   command.add_option("--out", options->run.out, "The folder for the logs [ab-TIME]")
       ->type_name("FOLDER");
@@ -96,8 +103,12 @@ Action declare_ab(CLI::App& command, const Strings& program) {
                    "After a regression, do not look for the functions behind it");
   command.add_flag("--same-loss", options->same_loss,
                    "Fail unless NEW logs exactly the loss that BASE does");
-  command.add_option("--turn-ms", options->turn_ms, "The length of a turn, in milliseconds [10]")
-      ->check(CLI::Range(0.001, 1e6).description(""));
+  command
+      .add_option("--turn-ms", options->turn_ms,
+                  "Take turns from the start, of so many milliseconds [10, if whole runs leave the "
+                  "verdict open]")
+      ->check(CLI::Range(0.001, 1e6).description(""))
+      ->each([options](const std::string& /*text*/) { options->turn_ms_given = true; });
   add_verdict_flags(command, options->gate, options->run.text, *verdict);
   command.get_option("--last")->group("");  // It is refused, with a message.
   return [options, verdict, program] { return run_ab(*options, *verdict, program); };

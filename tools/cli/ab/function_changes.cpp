@@ -18,15 +18,11 @@ double seconds_per_work(const Figures& steps) {
   return steps.batch_cost.value_or(1) * ratio(steps.steps, detail::work_of(steps)).value_or(1);
 }
 
-double wait_share(const Figures& steps) {
-  return std::min(ratio(steps.step_cpu_wait_ns.value_or(0), steps.batch_ns).value_or(0), 0.98);
-}
-
 /// Of the time that was no wait for a CPU, which may have been within the reader or outside it.
 Bounds reader_share_in(const Side& runs) {
   Bounds mean{0, 0};
   for (const Job* run : runs) {
-    const double wait = wait_share(run->summary);
+    const double wait = cpu_wait_share(run->summary);
     const double part = 1 / (1 - wait) / static_cast<double>(runs.size());
     mean.low += (run->reader_share().value_or(0) - wait) * part;
     mean.high += run->reader_share().value_or(1) * part;
@@ -124,9 +120,9 @@ StepTimes step_times_of(const Comparison& comparison) {
     const Figures next = comparison.basis.steps_of(*comparison.next.runs[at]);
     const double base_step = base.batch_cost.value_or(1);
     const double next_step = base_step * seconds_per_work(next) / seconds_per_work(base);
-    base_seconds.push_back(base_step * (1 - wait_share(base)));
-    ratios.push_back(next_step * (1 - wait_share(next)) / base_seconds.back());
-    longer_wait += next_step * wait_share(next) - base_step * wait_share(base);
+    base_seconds.push_back(base_step * (1 - cpu_wait_share(base)));
+    ratios.push_back(next_step * (1 - cpu_wait_share(next)) / base_seconds.back());
+    longer_wait += next_step * cpu_wait_share(next) - base_step * cpu_wait_share(base);
   }
   const Sample slowdown(ratios);
   const double base = Sample(base_seconds).geometric_mean();

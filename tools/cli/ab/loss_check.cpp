@@ -39,6 +39,8 @@ ByName<std::vector<LoggedLoss>> losses_in(const MeterIntervals& meter, const std
   return losses;
 }
 
+std::string meter_of(const std::string& key) { return key.substr(0, key.find('\n')); }
+
 }  // namespace
 
 void LossCheck::Agreement::take_difference(const std::optional<Steps>& other) {
@@ -46,20 +48,33 @@ void LossCheck::Agreement::take_difference(const std::optional<Steps>& other) {
 }
 
 // Threads open their meters in any order, so those of one rank are ordered by their first loss.
-LossCheck::Losses LossCheck::losses_of(const Job& job) const {
+void LossCheck::add_losses(const Job& job, const std::string& meter, Losses& losses) const {
   std::multimap<std::pair<std::int64_t, std::uint64_t>, Losses> meters;
-  for (const auto& meter : job.intervals) {
-    Losses own = losses_in(*meter, loss_);
+  for (const auto& intervals : job.intervals) {
+    Losses own = losses_in(*intervals, loss_);
     if (own.empty()) continue;
-    const std::pair place(meter->rank, own.begin()->second[0].last);
+    const std::pair place(intervals->rank, own.begin()->second[0].last);
     meters.emplace(place, std::move(own));
   }
-  Losses losses;
   std::map<std::int64_t, int> counts;
   for (auto& [place, own] : meters) {
     const int thread = counts[place.first]++;
     for (auto& [name, values] : own)
-      losses[fmt::format("{} {} {}", place.first, thread, name)] = std::move(values);
+      losses[fmt::format("{}\n{} {} {}", meter, place.first, thread, name)] = std::move(values);
+  }
+}
+
+// Beside a JSON log, a text log is only the echo of that.
+LossCheck::Losses LossCheck::losses_of(const Jobs& jobs) const {
+  const auto has_sums = [](const Job& job) { return job.has_sums; };
+  const bool any_has_sums = std::any_of(jobs.begin(), jobs.end(), has_sums);
+  Losses losses;
+  ByName<int> stages;
+  for (const Job& job : jobs) {
+    if (any_has_sums && !job.has_sums) continue;
+    const std::string name = fmt::format("'{}'", detail::one_line(job.run.name));
+    const int stage = ++stages[name];
+    add_losses(job, stage > 1 ? fmt::format("stage {} of {}", stage, name) : name, losses);
   }
   return losses;
 }
@@ -67,7 +82,8 @@ LossCheck::Losses LossCheck::losses_of(const Job& job) const {
 // The sides may close their intervals at different steps. Then only the last values at the steps
 // that both logged are compared.
 void LossCheck::hold_against(const std::vector<LoggedLoss>& base,
-                             const std::vector<LoggedLoss>& other, Agreement& agreement) {
+                             const std::vector<LoggedLoss>& other, const std::string& meter,
+                             Agreement& agreement) {
   auto theirs = other.begin();
   std::optional<std::int64_t> same_up_to;
   for (const LoggedLoss& ours : base) {
@@ -80,22 +96,24 @@ void LossCheck::hold_against(const std::vector<LoggedLoss>& base,
     agreement.last_step = std::max(agreement.last_step, ours.step);
     const bool has_means = ours.mean && theirs->mean && ours.steps == theirs->steps;
     if (ours.last != theirs->last || (has_means && ours.mean != theirs->mean))
-      return agreement.take_difference(Steps{std::min(first, ours.step), ours.step});
+      return agreement.take_difference(Steps{std::min(first, ours.step), ours.step, meter});
     same_up_to = ours.step;
   }
 }
 
-void LossCheck::add(const Job& job, bool is_new) {
-  Losses losses = losses_of(job);
+void LossCheck::add(const Jobs& jobs, bool is_new) {
+  Losses losses = losses_of(jobs);
   if (!is_new && base_runs_++ == 0) {
     reference_ = std::move(losses);
-    step_word_ = job.has_sums ? "step" : "record";
+    step_word_ = std::any_of(jobs.begin(), jobs.end(), [](const Job& job) { return job.has_sums; })
+                     ? "step"
+                     : "record";
     return;
   }
   Agreement own;
   for (const auto& [key, values] : losses) {
     if (const auto base = reference_.find(key); base != reference_.end())
-      hold_against(base->second, values, own);
+      hold_against(base->second, values, meter_of(key), own);
   }
   Agreement& of_side = is_new ? of_new_ : of_base_;
   of_side.first_step = std::min(of_side.first_step, own.first_step);
@@ -105,8 +123,11 @@ void LossCheck::add(const Job& job, bool is_new) {
 }
 
 std::string LossCheck::text_of(const Steps& steps) const {
-  if (steps.first == steps.last) return fmt::format("{} {}", step_word_, steps.last);
-  return fmt::format("{}s {} to {}", step_word_, steps.first, steps.last);
+  const bool has_several =
+      meter_of(reference_.begin()->first) != meter_of(reference_.rbegin()->first);
+  const std::string where = has_several ? " of " + steps.meter : "";
+  if (steps.first == steps.last) return fmt::format("{} {}{}", step_word_, steps.last, where);
+  return fmt::format("{}s {} to {}{}", step_word_, steps.first, steps.last, where);
 }
 
 LossMatch LossCheck::match() const {

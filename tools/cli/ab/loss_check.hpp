@@ -18,27 +18,29 @@ struct LoggedLoss {
   std::optional<std::uint64_t> mean;
 };
 
-/// Owns the losses of BASE's first run, against which each later run of one name is held.
+/// Owns the losses of BASE's first run, against which each later run is held.
 class LossCheck {
  public:
   /// Every metric counts that is named after `loss`.
   explicit LossCheck(std::string loss) : loss_(std::move(loss)) {}
 
-  /// `job` has its intervals. The first is BASE's.
-  void add(const Job& job, bool is_new);
+  /// All the jobs of one run, with their intervals. The first is BASE's.
+  void add(const Jobs& jobs, bool is_new);
 
   [[nodiscard]] LossMatch match() const;
+  [[nodiscard]] bool base_repeats_itself() const { return !of_base_.difference; }
   /// Whether further runs would add nothing to a `match` that is not the same.
   [[nodiscard]] bool has_settled_mismatch() const {
     return base_runs_ >= 3 && match().same != true;
   }
 
  private:
-  using Losses = ByName<std::vector<LoggedLoss>>;  ///< By meter and metric.
+  using Losses = ByName<std::vector<LoggedLoss>>;  ///< By meter, a line break, and metric.
 
   struct Steps {
     std::int64_t first = 0;
     std::int64_t last = 0;
+    std::string meter = {};
   };
   struct Agreement {
     std::int64_t first_step = INT64_MAX;  ///< Of those that were compared, as is the next.
@@ -48,9 +50,11 @@ class LossCheck {
     void take_difference(const std::optional<Steps>& other);
   };
 
-  [[nodiscard]] Losses losses_of(const Job& job) const;
+  void add_losses(const Job& job, const std::string& meter, Losses& losses) const;
+  [[nodiscard]] Losses losses_of(const Jobs& jobs) const;
   static void hold_against(const std::vector<LoggedLoss>& base,
-                           const std::vector<LoggedLoss>& other, Agreement& agreement);
+                           const std::vector<LoggedLoss>& other, const std::string& meter,
+                           Agreement& agreement);
   [[nodiscard]] std::string text_of(const Steps& steps) const;
 
   std::string loss_;

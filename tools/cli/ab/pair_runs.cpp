@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "process/stop_safety.hpp"
 #include "process/trial_folders.hpp"
 #include "stepmeter/api/manual_clock.hpp"
 #include "stepmeter/live/turn_messages.hpp"
@@ -46,7 +47,8 @@ std::string watch_to_end(KeptProgram& program, SideRun& run, const TextOptions& 
                          const RunLimits& limits) {
   const std::int64_t start_ns = detail::steady_ns();
   double grew_at = 0;
-  double next_reading = limits.steps_seconds > 0 ? limits.steps_seconds : INFINITY;
+  double next_reading = limits.cut_seconds > 0 ? limits.cut_seconds : INFINITY;
+  double next_look_at_files = 0;
   std::int64_t text_records = 0;
   for (std::uintmax_t bytes = 0; interrupt() == 0;) {
     if (program.ending()) return "";
@@ -61,13 +63,17 @@ std::string watch_to_end(KeptProgram& program, SideRun& run, const TextOptions& 
         return fmt::format("it hung: it logged no step for {:.0f} s", limits.silence_seconds);
       grew_at = now;
     }
+    if (now > next_look_at_files && run.held.empty() && can_list_descendants()) {
+      next_look_at_files = now + std::min(now, 1.0);
+      run.held = what_a_stop_would_cut(descendants_of(program.keeper()), program.keeper());
+    }
     if (now > next_reading) {
       next_reading = now + limits.steps_seconds / 8;
       run.jobs = jobs_so_far(logs, text);
+      run.jobs.remove_if([](const Job& job) { return !job.recovered; });
       const Job* job = training_job(run.jobs);
-      run.outran_steps_limit = job != nullptr && job->recovered &&
-                               to_seconds(job->summary.batch_ns) > limits.steps_seconds;
-      if (run.outran_steps_limit) return "its steps take too long";
+      run.was_too_long = job != nullptr && to_seconds(job->summary.batch_ns) > limits.steps_seconds;
+      if (run.was_too_long) return "its steps take too long";
     }
     if (limits.run_seconds > 0 && now > limits.run_seconds)
       return "one run takes longer than the whole --budget. Raise that, or lower --steps";
@@ -121,7 +127,7 @@ SideRun run_whole(const PairOptions& options, std::size_t side, const RunLimits&
     if (run.failure.empty()) ending = program.ending().value_or(ending);
   }
   run.seconds = to_seconds(detail::steady_ns() - start_ns);
-  if (interrupt() == 0 && !run.outran_steps_limit) read_side(run, options.text, ending);
+  if (interrupt() == 0 && !run.was_too_long) read_side(run, options.text, ending);
   return run;
 }
 
@@ -134,7 +140,8 @@ Both<SideRun> run_in_turns(const PairOptions& options, const TurnSettings& turns
   for (const std::size_t side : {first, 1 - first}) {
     const std::string& folder = runs[side].folder = new_side_folder(options, side, "turns");
     sides[side].emplace(TurnPlan{invocation_of(options, side, folder), output_in(folder),
-                                 turns.name, turns.steps[side], seed, turns.patience_seconds});
+                                 turns.name, turns.steps[side], seed, turns.patience_seconds,
+                                 turns.spares_calls});
   }
   const auto refuse = [&](std::size_t side, const std::string& cause) {
     throw NoTurns(fmt::format("{} cannot take turns: {}", side_labels[side], cause));

@@ -35,13 +35,16 @@ struct SideRun {
   Jobs jobs;
   std::string failure;  ///< How it ended, if not well.
   double seconds = 0;
-  bool outran_steps_limit = false;  ///< It was stopped, and its jobs are of the steps so far.
+  bool was_too_long = false;  ///< It was stopped, and its jobs are of the steps so far.
+  std::string held = {};      ///< What a stop would have cut short, as `a socket`.
 };
 
 struct RunLimits {
   double silence_seconds = 0;  ///< With no new record, a run has hung, whatever else it prints.
   double run_seconds = 0;      ///< 0 for none, as for the next.
-  double steps_seconds = 0;    ///< Of the measured steps.
+  double cut_seconds =
+      0;  ///< Then it is too long, once its measured steps have taken `steps_seconds`.
+  double steps_seconds = 0;
 };
 
 // `side` is 0 for BASE and 1 for NEW.
@@ -56,6 +59,7 @@ struct TurnSettings {
   std::string name;
   Both<double> steps{3, 3};  ///< In a turn, on average.
   double patience_seconds = 0;
+  bool spares_calls = true;
 };
 
 /// Throws `NoTurns`, also if a side fails. After an interrupt the runs are empty.

@@ -19,6 +19,7 @@ struct AbOptions {
   bool no_stacks = false;
   bool same_loss = false;
   double turn_ms = 10;
+  bool turn_ms_given = false;  ///< That asks for turns from the start, whatever a stop may cut.
 };
 
 /// Told the standing after each pair, and the seconds so far.

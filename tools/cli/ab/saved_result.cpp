@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ab/loss_check.hpp"
+#include "process/trial_folders.hpp"
 
 namespace stepmeter::cli {
 namespace {
@@ -55,7 +56,12 @@ SavedComparisons saved_result(Side runs, const Gate& flags) {
   const Gate gate = gate_of(*runs[0]->pair, flags);
   const bool is_anew = flags.metric_given || flags.tolerance_given || flags.loss_given ||
                        flags.max_loss_rise || flags.max_memory_rise;
-  Comparisons comparisons = compare_pairs(base, next, gate);
+  ByName<std::vector<double>> earlier_pairs;
+  for (const Job* run : base) {
+    if (run->pair->result && !flags.metric_given)
+      earlier_pairs[run->run.name] = run->pair->result->earlier_pairs;
+  }
+  Comparisons comparisons = compare_pairs(base, next, gate, earlier_pairs);
   for (Comparison& comparison : comparisons) {
     const PairMember& pair =
         *(comparison.base.runs.empty() ? comparison.next : comparison.base).runs[0]->pair;
@@ -68,6 +74,33 @@ SavedComparisons saved_result(Side runs, const Gate& flags) {
     }
   }
   return {gate, std::move(comparisons)};
+}
+
+void save_result(const Comparisons& comparisons, const Gate& gate, const Strings& commands,
+                 const std::map<const Job*, std::string>& folders) {
+  ByName<Jobs> by_folder;
+  for (const Comparison& each : comparisons) {
+    const AbResult result{commands,
+                          gate.loss,
+                          gate.max_loss_rise,
+                          gate.scaling,
+                          gate.min_efficiency,
+                          to_string(each.verdict),
+                          each.reasons,
+                          each.notes,
+                          each.functions,
+                          gate.max_memory_rise,
+                          each.loss_match,
+                          each.earlier_pairs};
+    for (const Side* side : {&each.base.runs, &each.next.runs}) {
+      for (const Job* run : *side) {
+        PairMember& pair = *by_folder[folders.at(run)].emplace_back(*run).pair;
+        pair.sequential = gate.pairing == Pairing::sequential;
+        pair.result = result;
+      }
+    }
+  }
+  for (const auto& [folder, runs] : by_folder) record_trial(runs, folder);
 }
 
 }  // namespace stepmeter::cli

@@ -14,4 +14,9 @@ struct SavedComparisons {
 /// flag of the gate: then the pairs are judged anew, and a note says so.
 SavedComparisons saved_result(Side runs, const Gate& flags);
 
+/// Writes the result beside each run that it judges, for `saved_result` to read. `folders` has
+/// those of the runs.
+void save_result(const Comparisons& comparisons, const Gate& gate, const Strings& commands,
+                 const std::map<const Job*, std::string>& folders);
+
 }  // namespace stepmeter::cli

@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "process/stop_safety.hpp"
 #include "stepmeter/api/manual_clock.hpp"
 #include "stepmeter/live/turn_messages.hpp"
 
@@ -19,7 +20,7 @@ SideInTurns::SideInTurns(TurnPlan plan) : plan_(std::move(plan)) {
   std::error_code none;
   std::string folder = std::filesystem::temp_directory_path(none) / "stepmeter-turns-XXXXXX";
   if (::mkdtemp(folder.data()) != nullptr) {
-    folder_ = std::filesystem::absolute(folder);
+    folder_ = std::filesystem::canonical(folder);
     const std::string inbox = folder + detail::turn_inbox;
     ::mkfifo(inbox.c_str(), 0600);
     inbox_ = ::open(inbox.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC);
@@ -61,6 +62,15 @@ void SideInTurns::resume() {
   freezer_->thaw();
 }
 
+void SideInTurns::stop() {
+  const std::string held =
+      plan_.spares_calls ? what_a_stop_would_cut(freezer_->processes(), program_->keeper(), folder_)
+                         : "";
+  if (!held.empty())
+    throw NoTurns(fmt::format("it holds {}, whose calls a stop can cut short", held));
+  freezer_->freeze();
+}
+
 void SideInTurns::read_messages() {
   using Kind = detail::TurnMessage::Kind;
   for (detail::TurnMessage message; ::read(inbox_, &message, sizeof message) == sizeof message;) {
@@ -92,7 +102,7 @@ void SideInTurns::take_turn() {
     pollfd inbox{inbox_, POLLIN, 0};
     const bool has_message = ::poll(&inbox, 1, 50) > 0;
     read_messages();
-    if (all_wait()) return freezer_->freeze();
+    if (all_wait()) return stop();
     if (!has_message && (ending_ = program_->ending())) return;
     if (to_seconds(detail::steady_ns() - start_ns) > plan_.patience_seconds)
       throw TurnTooLong(

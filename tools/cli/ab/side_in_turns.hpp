@@ -29,6 +29,7 @@ struct TurnPlan {
   double steps = 3;             ///< In a turn, on average.
   unsigned seed = 0;            ///< For the lengths of turns.
   double patience_seconds = 0;  ///< The longest that a turn may take.
+  bool spares_calls = true;     ///< It is never stopped while that could cut one short.
 };
 
 /// Owns a program and the pipes to its meters. Between its turns every process of it is stopped.
@@ -58,6 +59,7 @@ class SideInTurns {
   };
 
   void resume();
+  void stop();
   void read_messages();
   [[nodiscard]] bool all_wait() const;
 

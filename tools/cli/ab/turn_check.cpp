@@ -23,12 +23,6 @@ double share_asleep(const Job& run, const Figures& steps) {
   return std::clamp(1 - awake.value_or(1), 0.0, 1.0);
 }
 
-Sample ratios_of(const Comparison& pairs) {
-  std::vector<double> ratios;
-  for (const double change : pairs.pairs) ratios.push_back(1 + change);
-  return Sample(ratios);
-}
-
 /// NEW's share less BASE's, for each pair. A sample is of logarithms, so each is an exponent.
 Sample changes_in(const Comparison& pairs, Share share) {
   const auto share_of = [&](const Job* run) { return share(*run, pairs.basis.steps_of(*run)); };
@@ -38,34 +32,26 @@ Sample changes_in(const Comparison& pairs, Share share) {
   return Sample(changes);
 }
 
-TurnCheck hold_against(const Sample& whole, const Sample& in_turns, double harmless,
-                       Pairing looks) {
-  const double gap = std::fabs(whole.mean - in_turns.mean) - harmless;
-  if (gap <= 0) return TurnCheck::agrees;
-  const double margin_of_turns = in_turns.size < 3 ? 0 : paired_margin(in_turns, Pairing::fixed);
-  return gap > std::hypot(paired_margin(whole, looks), margin_of_turns) ? TurnCheck::contradicted
-                                                                        : TurnCheck::unsure;
+bool differ(const Sample& whole, const Sample& in_turns, double harmless, Pairing looks) {
+  const double margin_of_turns = in_turns.size < 2 ? 0 : paired_margin(in_turns, Pairing::fixed);
+  return std::fabs(whole.mean - in_turns.mean) - harmless >
+         std::hypot(paired_margin(whole, looks), margin_of_turns);
 }
 
 }  // namespace
 
-TurnCheck check_turns(const Comparison& whole, const Comparison& in_turns, const Gate& gate,
-                      bool last_look) {
-  const Sample of_turns = ratios_of(in_turns);
+bool contradicts_turns(const Comparison& whole, const Comparison& in_turns, const Gate& gate) {
+  const Sample of_turns = ratios_of(in_turns.pairs);
   // A gap that could neither move a verdict far, nor an estimate by a seventh.
   const double harmless =
       std::max(std::min(gate.tolerance / 2, 0.02), std::fabs(of_turns.mean) / 7);
-  TurnCheck check = hold_against(ratios_of(whole), of_turns, harmless,
-                                 last_look ? Pairing::fixed : Pairing::sequential);
-  const bool too_few_to_excuse = last_look && whole.pairs.size() < 3 && check != TurnCheck::agrees;
-  if (too_few_to_excuse && whole.decision.value().is_beyond && !in_turns.decision.value().is_beyond)
-    return TurnCheck::contradicted;
-  if (gate.metric.is_cpu_time()) return check;
-  for (const Share share : {share_reading, share_asleep}) {
-    check = std::max(check, hold_against(changes_in(whole, share), changes_in(in_turns, share),
-                                         harmless, Pairing::sequential));
-  }
-  return check;
+  const auto differs_in = [&](Share share) {
+    return !gate.metric.is_cpu_time() &&
+           differ(changes_in(whole, share), changes_in(in_turns, share), harmless,
+                  Pairing::sequential);
+  };
+  return differ(ratios_of(whole.pairs), of_turns, harmless, Pairing::fixed) ||
+         differs_in(share_reading) || differs_in(share_asleep);
 }
 
 }  // namespace stepmeter::cli

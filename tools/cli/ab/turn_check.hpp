@@ -6,13 +6,8 @@
 
 namespace stepmeter::cli {
 
-/// From best to worst.
-enum class TurnCheck { agrees, unsure, contradicted };
-
 /// Both kinds of pair must show the same change: in the metric, and in the shares of a step that go
 /// to reading and to sleep, which a noisy machine moves far less. Both comparisons have a decision.
-/// On the `last_look` no more whole pairs will come, so less evidence contradicts.
-TurnCheck check_turns(const Comparison& whole, const Comparison& in_turns, const Gate& gate,
-                      bool last_look);
+bool contradicts_turns(const Comparison& whole, const Comparison& in_turns, const Gate& gate);
 
 }  // namespace stepmeter::cli
