@@ -6,44 +6,13 @@
 #include <set>
 #include <thread>
 
+#include "support/ab.hpp"
 #include "support/background.hpp"
-#include "support/command.hpp"
 #include "support/mpi.hpp"
 
 using namespace test;
 
 namespace {
-
-Strings exact_trainer(Strings flags = {}) {
-  flags.insert(flags.begin(), {program("made_up_trainer"), "--exact", "1"});
-  return flags;
-}
-
-struct Ab {
-  [[nodiscard]] Strings words(Strings flags, const Strings& base, const Strings& next) const {
-    flags.insert(flags.begin(), {"ab", "--json", "--out", folder / "out"});
-    flags.emplace_back("--");
-    flags.insert(flags.end(), base.begin(), base.end());
-    flags.emplace_back("--vs");
-    flags.insert(flags.end(), next.begin(), next.end());
-    return flags;
-  }
-
-  Json run(const Strings& flags, const Strings& base, const Strings& next,
-           const Variables& variables = {}) {
-    outcome = command(words(flags, base, next), variables);
-    INFO(outcome.err);
-    return Json::parse(outcome.out);
-  }
-
-  /// NEW's run in that pair.
-  [[nodiscard]] Json judged_in_turns(int pair) const {
-    return only_run(folder / ("out/new/turns-" + std::to_string(pair) + "/trial.json"));
-  }
-
-  Folder folder;
-  Outcome outcome;
-};
 
 bool is_alive(const std::string& pid) {
   return kill(std::stoi(pid), 0) == 0 &&
@@ -52,9 +21,36 @@ bool is_alive(const std::string& pid) {
 
 }  // namespace
 
+TEST_CASE_FIXTURE(Ab, "three whole pairs that settle a slowdown are all that is run") {
+  const Json result = run({}, exact_trainer(), exact_trainer({"--work", "1250"}));
+  CHECK(outcome.code == 1);
+  CHECK(result.at("turns") == false);
+  CHECK(result.at("whole_pairs") == 3);
+  CHECK(json_from({
+                      "summary",
+                      folder / "out",
+                  })
+            .at("runs")
+            .size() == 2 * 3 * 2);
+}
+
+TEST_CASE_FIXTURE(Ab, "turns follow whole pairs that leave it open, and both feed the range") {
+  // Whole runs are 10% faster and slower in turn. Turns are all but exact.
+  const std::string script = folder.write("new", R"sh(echo >>"$0.runs"; count=$(wc -l <"$0.runs")
+[ -n "$STEPMETER_TURNS" ] && work=$((1000 + count)) || work=$((900 + count % 2 * 200))
+exec "$1" --exact 1 --work $work)sh");
+  const Json result = run({}, exact_trainer(), {"sh", script, program("made_up_trainer")});
+  CHECK(outcome.code == 0);
+  CHECK(result.at("turns") == true);
+  CHECK(result.at("whole_pairs") == 3);
+  CHECK(result.at("pairs").size() == 3 + 3);
+  CHECK(result.at("pairs").at(1).get<double>() == about(1000.0 / 900 - 1));
+  CHECK_HAS(page_of({folder / "out"}), "3, taking turns, after 3 of whole runs");
+}
+
 TEST_CASE_FIXTURE(Ab, "a slowdown is settled in turns, beside an idle meter, and report draws it") {
-  const Json result =
-      run({"--tolerance", "1%"}, exact_trainer(), exact_trainer({"--work", "1250"}));
+  const Json result = run({"--tolerance", "1%", "--turn-ms", "10"}, exact_trainer(),
+                          exact_trainer({"--work", "1250"}));
   CHECK(outcome.code == 1);
   CHECK(result.at("turns") == true);
   REQUIRE(result.at("pairs").size() == 3);
@@ -71,7 +67,7 @@ TEST_CASE_FIXTURE(Ab, "a slowdown is settled in turns, beside an idle meter, and
 }
 
 TEST_CASE_FIXTURE(Ab, "sides may differ in batch and in steps, and sit in a wrapper script") {
-  const Json result = run({"--pairs", "2"}, exact_trainer(),
+  const Json result = run({"--pairs", "2", "--turn-ms", "10"}, exact_trainer(),
                           {"sh", "-c", R"("$0" --exact 1 --batch 64 --work 2000 --steps 177; true)",
                            program("made_up_trainer")});
   CHECK(outcome.code == 0);
@@ -80,8 +76,8 @@ TEST_CASE_FIXTURE(Ab, "sides may differ in batch and in steps, and sit in a wrap
 }
 
 TEST_CASE_FIXTURE(Ab, "turns close no interval, so work that is done for the log costs no more") {
-  const Json result = run({"--pairs", "1"}, exact_trainer(), exact_trainer({"--log-work", "1000"}),
-                          {{"STEPMETER_LOG_EVERY", "100"}});
+  const Json result = run({"--pairs", "1", "--turn-ms", "10"}, exact_trainer(),
+                          exact_trainer({"--log-work", "1000"}), {{"STEPMETER_LOG_EVERY", "100"}});
   CHECK(result.at("turns") == true);
   CHECK(judged_in_turns(1).at("batch_ns") == 293 * ms);
 }
@@ -135,7 +131,7 @@ TEST_CASE_FIXTURE(Ab, "runs that would not fit the budget are cut short" * takes
       program("made_up_trainer"), "--steps", "1000000", "--work", "0", "--sleep-us", "2000"};
   Strings slower = endless;
   slower.back() = "20000";
-  Strings flags{"--budget", "30", "--no-stacks"};
+  Strings flags{"--budget", "20", "--no-stacks"};
   SUBCASE("with no --steps") {}
   SUBCASE("with too many") { flags.insert(flags.end(), {"--steps", "100000"}); }
   const Json result = run(flags, endless, slower);
@@ -151,7 +147,7 @@ TEST_CASE_FIXTURE(Ab, "a stuck program has hung, although it keeps printing" * t
 }
 
 TEST_CASE_FIXTURE(Ab, "a crash after a sound pair in turns is the program's own") {
-  const Json result = run({}, exact_trainer(),
+  const Json result = run({"--turn-ms", "10"}, exact_trainer(),
                           {"sh", "-c", R"(echo >>"$1"; [ $(wc -l <"$1") != 3 ] && "$0" --exact 1)",
                            program("made_up_trainer"), folder / "runs"});
   CHECK(outcome.code == 4);
@@ -185,7 +181,7 @@ TEST_CASE_FIXTURE(Ab, "programs that cannot take turns run whole, with a note") 
     trainer = {"sh", "-c", "for rate in 5 6 7 8 9; do echo ips: $rate; done"};
     note = "only prints text";
   }
-  const Json result = run({}, trainer, trainer);
+  const Json result = run({"--turn-ms", "10"}, trainer, trainer);
   CHECK(outcome.code == 0);
   CHECK(result.at("turns") == false);
   CHECK(result.at("pairs") == Json{0, 0, 0});
@@ -230,7 +226,7 @@ TEST_CASE_FIXTURE(Ab,
 "$2" --exact 1)sh");
   for (const int signal : {SIGINT, SIGKILL}) {
     folder.write("pids", "");
-    Strings line = words({}, {"sh", script, "base", program("made_up_trainer")},
+    Strings line = words({"--turn-ms", "10"}, {"sh", script, "base", program("made_up_trainer")},
                          {"sh", script, "new", program("made_up_trainer")});
     line.insert(line.begin(),
                 {"sh", "-c", R"(echo $$ >"$0"; exec "$@")", folder / "ab", program("stepmeter")});

@@ -227,8 +227,8 @@ TEST_CASE("a name that no run has is an error") {
 
 TEST_CASE("pairs that took turns have no wall_ips to judge") {
   const Folder folder;
-  command(Strings{"ab", "--pairs", "1", "--out", folder / "out", "--"} + trainer_with_work(1000) +
-          Strings{"--vs"} + trainer_with_work(1000));
+  command(Strings{"ab", "--pairs", "1", "--turn-ms", "25", "--out", folder / "out", "--"} +
+          trainer_with_work(1000) + Strings{"--vs"} + trainer_with_work(1000));
   CHECK_HAS(page_of({folder / "out"}), "taking turns");
   CHECK(verdicts_on(page_of({folder / "out", "--metric", "wall_ips"})) == Strings{"unusable"});
 }
