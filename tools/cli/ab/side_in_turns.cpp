@@ -63,11 +63,14 @@ void SideInTurns::resume() {
 }
 
 void SideInTurns::stop() {
-  const std::string held =
-      plan_.spares_calls ? what_a_stop_would_cut(freezer_->processes(), program_->keeper(), folder_)
-                         : "";
-  if (!held.empty())
-    throw NoTurns(fmt::format("it holds {}, whose calls a stop can cut short", held));
+  // A look before every stop would make the turns several times as noisy.
+  if (plan_.spares_calls && detail::steady_ns() >= next_look_ns_) {
+    next_look_ns_ = detail::steady_ns() + 1'000'000'000;
+    const std::string held =
+        what_a_stop_would_cut(freezer_->processes(), program_->keeper(), folder_);
+    if (!held.empty())
+      throw NoTurns(fmt::format("it holds {}, whose calls a stop can cut short", held));
+  }
   freezer_->freeze();
 }
 
