@@ -29,7 +29,7 @@ struct TurnPlan {
   double steps = 3;             ///< In a turn, on average.
   unsigned seed = 0;            ///< For the lengths of turns.
   double patience_seconds = 0;  ///< The longest that a turn may take.
-  bool spares_calls = true;     ///< It is never stopped while that could cut one short.
+  bool spares_calls = true;     ///< Turns end once a stop is seen to be able to cut one.
 };
 
 /// Owns a program and the pipes to its meters. Between its turns every process of it is stopped.
