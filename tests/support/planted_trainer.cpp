@@ -107,6 +107,14 @@ class Loader {
   bool is_ready_ = false;
 };
 
+void read_between_ranges(stepmeter::Meter& meter, int units) {
+  for (int range = 0; range < 2; ++range) {
+    for (auto&& [step, size] : meter.steps(std::array{32, 32})) step.add(size), add_bias(100);
+    const auto reading = meter.reading();
+    if (range == 0) rebuild_index(units);
+  }
+}
+
 int train(const example::Arguments& arguments) {
   const auto number = [&](const char* flag) { return arguments.number(flag, 0); };
   const int multiply = number("--multiply");
@@ -145,6 +153,7 @@ int train(const example::Arguments& arguments) {
     for (auto&& [step, size] : meter.steps(std::array{32})) step.add(size);
     evaluate(number("--outside"));
   }
+  if (number("--read-between") > 0) read_between_ranges(meter, number("--read-between"));
   if (number("--eval") > 0) {
     const auto pause = meter.pause("eval");
     evaluate(number("--eval"));
@@ -169,6 +178,7 @@ int main(int argc, char** argv) {
                                       {"--stall", "0"},
                                       {"--eval", "0"},
                                       {"--outside", "0"},
+                                      {"--read-between", "0"},
                                       {"--between-epochs", "0"},
                                       {"--decode", "0"},
                                       {"--deadlock-at", "0"},

@@ -91,6 +91,12 @@ TEST_CASE_FIXTURE(StackProfile, "what follows a steps() range is outside, and no
   CHECK(share_of_steps > 0.9);
 }
 
+TEST_CASE_FIXTURE(StackProfile, "a reading between two ranges stays the reader's") {
+  if (stacks_missing()) return;
+  const Json result = json_of(planted({"--steps", "100", "--read-between", "300000"}));
+  CHECK(named(result.at("functions"), "model::rebuild_index").at("phase") == "reader");
+}
+
 TEST_CASE_FIXTURE(StackProfile, "what epoch() leaves out of the steps is left out of the profile") {
   if (stacks_missing()) return;
   const Json result = json_of(planted({"--steps", "100", "--between-epochs", "200000"}));

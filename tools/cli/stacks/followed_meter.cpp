@@ -69,7 +69,8 @@ bool FollowedMeter::catch_up() {
       step_ = step;
       step_ns_ = last_mark_ ? std::optional<std::int64_t>(0) : std::nullopt;
     }
-    if (is_pause(mark) && page_.scope_at(mark).is_outside()) {
+    const bool begins = (mark.code & detail::ScopeMark::resumes) == 0;
+    if (begins && is_pause(mark) && page_.scope_at(mark).is_outside()) {
       open_step_.clear();
       step_ns_ = 0;
     }
