@@ -9,6 +9,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
+#include <thread>
 
 #include "process/stop_safety.hpp"
 #include "stepmeter/api/manual_clock.hpp"
@@ -63,15 +64,16 @@ void SideInTurns::resume() {
 }
 
 void SideInTurns::stop() {
-  // A look before every stop would make the turns several times as noisy.
-  if (plan_.spares_calls && detail::steady_ns() >= next_look_ns_) {
-    next_look_ns_ = detail::steady_ns() + 1'000'000'000;
+  if (plan_.spares_calls) {
     const std::string held =
         what_a_stop_would_cut(freezer_->processes(), program_->keeper(), folder_);
     if (!held.empty())
       throw NoTurns(fmt::format("it holds {}, whose calls a stop can cut short", held));
   }
   freezer_->freeze();
+  // Its threads wake in order to stop. If the other side began meanwhile, it would find their CPU
+  // taken, and each side would keep to a CPU of its own, with that CPU's speed.
+  std::this_thread::sleep_for(std::chrono::microseconds(200));
 }
 
 void SideInTurns::read_messages() {

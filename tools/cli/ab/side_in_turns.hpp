@@ -71,7 +71,6 @@ class SideInTurns {
   std::optional<Freezer> freezer_;
   ByName<Meter> meters_;  ///< By the id of their run.
   std::optional<Ending> ending_;
-  std::int64_t next_look_ns_ = 0;  ///< At what it holds.
 };
 
 }  // namespace stepmeter::cli
