@@ -1,6 +1,7 @@
 // A run: all that the logs tell of one meter. A job has the same figures, for several runs.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -123,6 +124,10 @@ struct LoggedRun : Measurement {
   void identify(const std::string& id, std::int64_t rank);
   /// From its `run` record, which lacks the id and the rank that it already has.
   void describe(Run record);
+
+  /// It makes a run as large as a job. Each job can then take the place on the heap that the run
+  /// before has left, which saves a quarter of the memory for many runs.
+  std::array<char, 192> room_for_job{};
 };
 
 using Runs = std::vector<LoggedRun*>;
