@@ -72,7 +72,8 @@ struct PageLayout {
   std::array<ScopeMark, 4096> marks;  ///< A ring.
   std::array<char, 32768> names;      ///< Each ends in a NUL. The first is empty.
   std::array<char, 16384> run;        ///< JSON, as in the log.
-  std::array<char, 3024> log_path;
+  std::array<char, 3016> log_path;
+  std::atomic<std::int64_t> thread;           ///< The id of the one that takes the steps.
   PageMemory memory;                          ///< `progress_version` guards it too.
   std::atomic<std::int64_t> longest_step_ns;  ///< After warm-up; 0 until one is known.
   std::array<LongestPause, 64> longest_pauses;

@@ -39,6 +39,7 @@ class LivePage {
     record.copy(page_->run.data(), page_->run.size() - 1);
     log_path_.copy(page_->log_path.data(), page_->log_path.size() - 1);
     page_->progress = progress_.progress();
+    note_thread();
     if (run.context.clock != "manual") no_quick_marks_ = fork_watch_;
     mark_now(run.options.first_step, scope_code(ScopeKind::reader));
     page_->layout.store(PageLayout::this_layout, std::memory_order_release);
@@ -74,7 +75,9 @@ class LivePage {
 
   void note_completed(std::int64_t batch_ns, bool is_warm) noexcept {
     note_length(batch_ns, is_warm);
-    if (is_open()) page_->completed.store(1, std::memory_order_release);
+    if (!is_open()) return;
+    page_->completed.store(1, std::memory_order_release);
+    note_thread();
   }
 
   /// `name` is its place, and `longest_ns` is of all pauses of that name.
@@ -90,6 +93,7 @@ class LivePage {
 
   void show(const Interval& interval) noexcept {
     if (!is_open()) return;
+    note_thread();
     progress_.add(interval);
     page_->progress_version.exchange(++progress_version_);  // No later store can pass it.
     page_->progress = progress_.progress();
@@ -119,6 +123,14 @@ class LivePage {
   static void show_if_longer(std::atomic<std::int64_t>& shown, std::int64_t& longest_ns,
                              std::int64_t ns) noexcept {
     if (ns > longest_ns) shown.store(longest_ns = ns, std::memory_order_relaxed);
+  }
+
+  /// A meter may be opened in one thread, and handed to another.
+  void note_thread() noexcept {
+#ifdef __linux__
+    if (const pthread_t self = ::pthread_self(); std::exchange(thread_, self) != self)
+      page_->thread.store(::syscall(SYS_gettid), std::memory_order_relaxed);
+#endif
   }
 
   STEPMETER_HOT void store_mark(std::int64_t ns, std::int64_t step, std::uint32_t scope) noexcept {
@@ -167,6 +179,9 @@ class LivePage {
   SealedMemory memory_;
   std::shared_ptr<PageLayout> mapping_;
   ProgressKeeper progress_;
+#ifdef __linux__
+  pthread_t thread_{};
+#endif
 };
 
 }  // namespace detail
