@@ -14,7 +14,7 @@ stepmeter_require(protozero protozero::headers)
 # All of it is optimised alike, so it does not matter whose copy of an inline function the linker keeps.
 function(stepmeter_cli_code target)
   stepmeter_own_target(${target})
-  target_include_directories(${target} PUBLIC .)
+  target_include_directories(${target} PUBLIC . ../preload)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O2>)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${STEPMETER_UNITY} UNITY_BUILD_MODE GROUP)
 endfunction()

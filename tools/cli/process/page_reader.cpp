@@ -10,7 +10,6 @@
 
 #include "log/json_reader.hpp"
 #include "log/records.hpp"
-#include "process/open_files.hpp"
 
 namespace stepmeter::cli {
 namespace {
@@ -60,9 +59,13 @@ std::optional<MemoryGrowth> growth_in(const detail::PageMemory& memory) {
 }  // namespace
 
 std::vector<PageFile> pages_held_by(std::int64_t pid) {
-  static const std::string target = fmt::format("/memfd:{} ", detail::page_file_name);
+  return memory_files_in(open_files_of(pid), detail::page_file_name);
+}
+
+std::vector<PageFile> memory_files_in(const std::vector<OpenFile>& files, const char* name) {
+  const std::string target = fmt::format("/memfd:{} ", name);
   std::vector<PageFile> pages;
-  for (const OpenFile& file : open_files_of(pid)) {
+  for (const OpenFile& file : files) {
     struct stat status {};
     if (starts_with(file.target, target) && ::stat(file.link.c_str(), &status) == 0)
       pages.push_back({file.link, status.st_ino});
@@ -97,6 +100,8 @@ PageReader::PageReader(std::shared_ptr<const PageLayout> page) : page_(std::move
 std::string PageReader::log_path() const { return text_in(page_->log_path); }
 
 bool PageReader::has_finished() const { return page_->ending.load(std::memory_order_acquire) != 0; }
+
+std::int64_t PageReader::thread() const { return page_->thread.load(std::memory_order_relaxed); }
 
 std::uint64_t PageReader::mark_count() const {
   return page_->mark_count.load(std::memory_order_acquire);

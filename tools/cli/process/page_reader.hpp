@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "process/live_meter.hpp"
+#include "process/open_files.hpp"
 
 namespace stepmeter::cli {
 
@@ -17,6 +18,8 @@ struct PageFile {
 
 /// Those that a process holds open. A forked child holds its parent's too.
 std::vector<PageFile> pages_held_by(std::int64_t pid);
+/// Those that `memfd_create` has made under that name.
+std::vector<PageFile> memory_files_in(const std::vector<OpenFile>& files, const char* name);
 
 /// Owns a read-only mapping, which outlives the meter's process.
 class PageReader {
@@ -37,6 +40,8 @@ class PageReader {
   [[nodiscard]] std::vector<Scope> latest_scopes() const;
 
   [[nodiscard]] bool has_finished() const;
+  /// The one that takes the steps, by the id that its process knows. 0 for a meter of 0.3.
+  [[nodiscard]] std::int64_t thread() const;
   /// How many marks the meter has made so far.
   [[nodiscard]] std::uint64_t mark_count() const;
   /// The last of those from `begin` up to `end` that the page still has.

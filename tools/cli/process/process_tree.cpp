@@ -44,11 +44,8 @@ void stand_apart() {
 
 std::vector<pid_t> descendants_of(pid_t root) {
   std::map<std::int64_t, std::vector<pid_t>> children;
-  for (const std::int64_t process : all_processes()) {
-    const Strings fields = stat_fields_of(process);
-    if (const auto parent = parse_integer(fields.size() > 1 ? fields[1] : ""))
-      children[*parent].push_back(static_cast<pid_t>(process));
-  }
+  for (const std::int64_t process : all_processes())
+    children[parent_of(process)].push_back(static_cast<pid_t>(process));
   std::vector<pid_t> found = std::move(children[root]);
   for (std::size_t at = 0; at < found.size(); ++at) {
     if (const auto node = children.extract(found[at]))

@@ -40,6 +40,11 @@ Strings stat_fields_of(std::int64_t pid) {
   return {fields.begin(), fields.end()};
 }
 
+std::int64_t parent_of(std::int64_t pid) {
+  const Strings fields = stat_fields_of(pid);
+  return parse_integer(fields.size() > 1 ? fields[1] : "").value_or(0);
+}
+
 double cpu_seconds_of(std::int64_t pid) {
   constexpr std::size_t utime = 11;
   constexpr std::size_t cstime = 14;

@@ -39,7 +39,7 @@ std::optional<Ending> WatchedProgram::ending() {
   for (siginfo_t ended{};
        ::waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid != 0;
        ended = {}) {
-    if (ended.si_code == CLD_TRAPPED) break;  // A thread that is being sampled.
+    if (ended.si_code == CLD_TRAPPED) break;  // A thread whose stack is being read.
     const bool is_program = ended.si_pid == child_ && !ending_;
     if (is_program) relay_.stop();
     int status = 0;

@@ -112,7 +112,7 @@ Action declare_profile(CLI::App& command, const Strings& program) {
       command.add_flag("--stacks", "Name the functions that take the time; needs no Nsight")
           ->excludes("--nsys", "--ncu", "--print");
   command
-      .add_option("--rate", options->samples_per_second, "With --stacks, samples in a second [100]")
+      .add_option("--rate", options->samples_per_second, "With --stacks, samples in a second [250]")
       ->check(CLI::Range(1.0, 1e4).description(""))
       ->needs(stacks);
   command.add_option("--name", options->name, "With --stacks, the meter [the one that trains]")

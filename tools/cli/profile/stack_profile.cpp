@@ -18,9 +18,9 @@ std::string training_name(const ByName<Profile>& profiles) {
   for (const auto& [name, profile] : profiles) {
     Job& job = jobs.emplace_back();
     job.run.name = name;
-    job.summary.steps = profile.steps;
-    for (const auto& [place, time] : profile.samples.functions) {
-      if (!place.in_other_thread && !place.is_in_pause() && place.phase != "reader")
+    job.summary.steps = profile.samples.steps;
+    for (const auto& [place, time] : profile.samples.times) {
+      if (place.kind == TimeKind::step && place.phase != "reader")
         job.summary.batch_ns += std::llround(time.seconds * 1e9);
     }
   }
@@ -31,7 +31,7 @@ std::string training_name(const ByName<Profile>& profiles) {
 }  // namespace
 
 int profile_stacks(const ProfileRequest& request, const StackProfileOptions& options) {
-  if (const std::string cause = why_no_stacks(); !cause.empty()) throw BadInput(cause);
+  if (const std::string cause = why_no_sampling(); !cause.empty()) throw BadInput(cause);
   SamplerSettings settings;
   settings.period_seconds = 1 / options.samples_per_second;
   settings.name = options.name;
@@ -39,12 +39,12 @@ int profile_stacks(const ProfileRequest& request, const StackProfileOptions& opt
   const std::string path = request.output + ".folded";
   const Output folded(path, files_given_to(request.program));
 
-  WatchedProgram program({request.program, {}});
-  Sampler sampler(settings, [&] { return program.processes(); });
-  sampler.sample_until([&] { return program.ending().has_value(); });
+  WatchedProgram program(sampled({request.program, {}}, settings));
+  StackTable stacks;
+  Sampler sampler(settings, stacks, [&] { return program.processes(); });
+  ByName<Profile> profiles = sampler.sample_until([&] { return program.ending().has_value(); });
   const int code = program.wait().code;
-  ByName<Profile> profiles = sampler.finish();
-  const std::string problem = sampler.problem();
+  const std::string& problem = sampler.problem();
   if (!problem.empty()) say(problem);
   const std::string name = training_name(profiles);
   if (profiles[name].samples.count == 0) {
@@ -53,11 +53,11 @@ int profile_stacks(const ProfileRequest& request, const StackProfileOptions& opt
           "--steps");
     return code != 0 ? code : exit_unusable;
   }
-  const ProfileResult result = result_of(name, profiles[name]);
+  const ProfileResult result = result_of(name, profiles[name], sampler.cost());
   print(options.json       ? profile_json(result)
         : options.markdown ? markdown_text(document_of(result))
                            : terminal_text(document_of(result)));
-  folded.write(folded_text(profiles[name]));
+  folded.write(folded_text(profiles[name], settings.period_seconds));
   say("wrote " + path);
   return code;
 }

@@ -7,7 +7,7 @@ namespace stepmeter::cli {
 
 struct StackProfileOptions {
   std::string name;  ///< Of the meter; empty for the one that trains.
-  double samples_per_second = 100;
+  double samples_per_second = 250;
   bool json = false;
   bool markdown = false;
 };

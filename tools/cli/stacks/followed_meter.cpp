@@ -15,75 +15,99 @@ bool is_pause(const detail::ScopeMark& mark) {
 
 }  // namespace
 
-FollowedMeter::FollowedMeter(PageReader page, std::vector<detail::Window> windows,
-                             double period_seconds, Profile& profile)
+FollowedMeter::FollowedMeter(PageReader page, std::vector<detail::Window> windows, Profile& profile)
     : page_(std::move(page)),
       windows_(std::move(windows)),
-      longest_gap_seconds_(period_seconds + 1),
-      profile_(&profile) {}
+      profile_(&profile),
+      found_ns_(detail::steady_ns()),
+      step_ns_(0) {}
 
-bool FollowedMeter::is_wanted(std::int64_t step) const {
+bool FollowedMeter::is_wanted() const {
   const RunOptions& options = page_.run().options;
-  if (windows_.empty()) return step - options.first_step >= options.warmup_steps;
+  if (windows_.empty()) return step_ - options.first_step >= options.warmup_steps;
   return std::any_of(windows_.begin(), windows_.end(), [&](const detail::Window& window) {
-    return window.begin <= step && step < window.end;
+    return window.begin <= step_ && step_ < window.end;
   });
 }
 
-void FollowedMeter::note_moment() {
-  moment_ = page_.mark_count();
-  const std::int64_t now_ns = detail::steady_ns();
-  if (to_seconds(now_ns - std::exchange(moment_ns_, now_ns)) <= longest_gap_seconds_) return;
-  marks_read_ = std::max<std::uint64_t>(moment_, 1) - 1;
+void FollowedMeter::skip_steps() {
+  marks_read_ = page_.mark_count();
+  marks_.clear();
   last_mark_.reset();
   step_ns_.reset();
-  open_step_.clear();
 }
 
-Samples& FollowedMeter::add_look(bool is_at_other_thread, double seconds) {
+void FollowedMeter::read_marks() {
+  const std::uint64_t count = page_.mark_count();
+  if (count <= marks_read_) return;
+  const std::vector<detail::ScopeMark> marks = page_.marks_between(marks_read_, count);
+  // Marks that are lost within one step cost only the phase of some samples.
+  const detail::ScopeMark* latest = !marks_.empty() ? &marks_.back()
+                                    : last_mark_    ? &*last_mark_
+                                                    : nullptr;
+  const bool is_same_step =
+      latest != nullptr && !marks.empty() && page_.step_at(*latest) == page_.step_at(marks[0]);
+  if (marks.size() < count - marks_read_ && !is_same_step) skip_steps();
+  has_many_marks_ = count - marks_read_ > 500;
+  marks_read_ = count;
+  marks_.insert(marks_.end(), marks.begin(), marks.end());
+}
+
+void FollowedMeter::catch_up(std::int64_t until_ns) {
+  read_marks();
+  std::sort(
+      observations_.begin(), observations_.end(),
+      [](const Observation& left, const Observation& right) { return left.at_ns > right.at_ns; });
+  for (; !observations_.empty() && observations_.back().at_ns < until_ns;
+       observations_.pop_back()) {
+    pass_marks(observations_.back().at_ns);
+    file(observations_.back());
+  }
+  pass_marks(until_ns);
+}
+
+void FollowedMeter::pass_marks(std::int64_t until_ns) {
+  for (; !marks_.empty() && marks_.front().ns <= until_ns; marks_.pop_front()) pass(marks_.front());
+}
+
+void FollowedMeter::pass(const detail::ScopeMark& mark) {
+  if (step_ns_ && last_mark_ && !is_pause(*last_mark_))
+    add_to(*step_ns_,
+           std::max<std::int64_t>(mark.ns, 0) - std::max<std::int64_t>(last_mark_->ns, 0));
+  if (const std::int64_t step = page_.step_at(mark); step > step_) {
+    if (step_ns_ > 0 && mark.ns > found_ns_ && is_wanted())
+      profile_->add_step(step_, *step_ns_, std::move(open_step_));
+    open_step_ = {};
+    step_ = step;
+    if (last_mark_) step_ns_ = 0;
+  }
+  const bool begins = (mark.code & detail::ScopeMark::resumes) == 0;
+  if (begins && is_pause(mark) && page_.scope_at(mark).is_outside()) {
+    open_step_ = {};
+    step_ns_ = 0;
+  }
+  last_mark_ = mark;
+}
+
+void FollowedMeter::file(const Observation& observation) {
+  if (!last_mark_ || !is_wanted()) return;
+  const bool in_pause = is_pause(*last_mark_);
+  if (!in_pause) {
+    open_step_.cpu_wait_seconds += observation.cpu_wait_seconds;
+    open_step_.others_cpu_seconds += observation.others_cpu_seconds;
+  }
+  if (observation.stack == nullptr || (in_pause && observation.in_other_thread)) return;
+  SamplePlace place{observation.stack, "", TimeKind::other_thread, observation.is_asleep};
+  if (!observation.in_other_thread) {
+    const Scope scope = page_.scope_at(*last_mark_);
+    const bool has_own_name = scope.kind == ScopeKind::phase || scope.kind == ScopeKind::transfer;
+    place.phase = has_own_name ? scope.name : scope.text();
+    place.kind = in_pause ? TimeKind::pause : TimeKind::step;
+  }
   // A pause counts whether or not a step follows it.
-  if (last_mark_ && is_pause(*last_mark_)) return profile_->by_part.unplaced();
-  if (open_step_.size() < Profile::most_looks) {
-    ThreadLook& look = open_step_.emplace_back(ThreadLook{is_at_other_thread, seconds, {}, {}});
-    if (step_ns_ && last_mark_)
-      look.into_step_ns = *step_ns_ + (moment_ns_ - std::max<std::int64_t>(last_mark_->ns, 0));
-  }
-  return open_step_.back().samples;
-}
-
-bool FollowedMeter::catch_up() {
-  if (moment_ <= marks_read_) return false;
-  const std::vector<detail::ScopeMark> marks = page_.marks_between(marks_read_, moment_);
-  if (marks.size() < moment_ - marks_read_) step_ns_.reset(), last_mark_.reset();
-  marks_read_ = moment_;
-  for (const detail::ScopeMark& mark : marks) {
-    if (step_ns_ && last_mark_ && !is_pause(*last_mark_))
-      add_to(*step_ns_,
-             std::max<std::int64_t>(mark.ns, 0) - std::max<std::int64_t>(last_mark_->ns, 0));
-    if (const std::int64_t step = page_.step_at(mark); step > step_) {
-      if (is_wanted(step_)) {
-        profile_->add_step(step_, step_ns_.value_or(0), open_step_);
-        profile_->by_part.unplaced().steps += step - step_;
-      }
-      open_step_.clear();
-      step_ = step;
-      step_ns_ = last_mark_ ? std::optional<std::int64_t>(0) : std::nullopt;
-    }
-    const bool begins = (mark.code & detail::ScopeMark::resumes) == 0;
-    if (begins && is_pause(mark) && page_.scope_at(mark).is_outside()) {
-      open_step_.clear();
-      step_ns_ = 0;
-    }
-    last_mark_ = mark;
-  }
-  return true;
-}
-
-std::optional<std::string> FollowedMeter::phase() const {
-  if (!last_mark_ || !is_wanted(step_)) return std::nullopt;
-  const Scope scope = page_.scope_at(*last_mark_);
-  return scope.kind == ScopeKind::phase || scope.kind == ScopeKind::transfer ? scope.name
-                                                                             : scope.text();
+  Samples& samples = in_pause ? profile_->samples : open_step_;
+  samples.times[place].add({observation.seconds, observation.seconds * observation.seconds});
+  samples.count += place.kind == TimeKind::step ? 1 : 0;
 }
 
 }  // namespace stepmeter::cli

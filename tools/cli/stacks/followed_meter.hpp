@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "process/page_reader.hpp"
@@ -12,42 +12,57 @@
 
 namespace stepmeter::cli {
 
+/// A sample of a stack, or a count of the kernel's, at a moment of the steady clock.
+struct Observation {
+  std::int64_t at_ns = 0;
+  const Stack* stack = nullptr;
+  double seconds = 0;  ///< That the stack stands for.
+  bool in_other_thread = false;
+  bool is_asleep = false;
+  double cpu_wait_seconds = 0;
+  double others_cpu_seconds = 0;
+};
+
 /// Owns the samples of the open step. They count once it has ended, so the time after the last step
-/// is never taken for a read.
+/// is never taken for a read. A step counts only if its beginning was seen.
 class FollowedMeter {
  public:
-  /// It adds the steps after warm-up to `profile`; with `windows`, those in them.
-  FollowedMeter(PageReader page, std::vector<detail::Window> windows, double period_seconds,
-                Profile& profile);
+  /// It adds the steps that end from now on to `profile`: those after warm-up, or with `windows`,
+  /// those in them.
+  FollowedMeter(PageReader page, std::vector<detail::Window> windows, Profile& profile);
 
   [[nodiscard]] const PageReader& page() const { return page_; }
 
-  /// Notes how far the meter is at this moment. After a long gap, as at first or after Ctrl-Z, the
-  /// steps since the last one are left out: no sample tells where their time went.
-  void note_moment();
-  /// Goes on to that moment. Returns whether the meter has moved.
-  bool catch_up();
+  /// So many came since the look before that the page could not hold them for much longer.
+  [[nodiscard]] bool has_many_marks() const { return has_many_marks_; }
 
-  /// The phase of that moment, as in `FunctionPlace`. Empty if its step is not wanted.
-  [[nodiscard]] std::optional<std::string> phase() const;
-  /// Notes a look at that moment, and returns where its sample is to be added.
-  Samples& add_look(bool is_at_other_thread, double seconds);
+  /// They may come in any order.
+  void add(const Observation& observation) { observations_.push_back(observation); }
+  /// Files what was observed before `until_ns`. Nothing earlier may be added afterwards.
+  void catch_up(std::int64_t until_ns);
+  /// Leaves out the steps up to the one that is open now, as no sample tells where their time went.
+  void skip_steps();
 
  private:
-  [[nodiscard]] bool is_wanted(std::int64_t step) const;
+  [[nodiscard]] bool is_wanted() const;
+  void read_marks();
+  void pass_marks(std::int64_t until_ns);
+  void pass(const detail::ScopeMark& mark);
+  void file(const Observation& observation);
 
   PageReader page_;
   std::vector<detail::Window> windows_;
-  double longest_gap_seconds_;
   Profile* profile_;
-  std::uint64_t moment_ = 0;
-  std::int64_t moment_ns_ = 0;  ///< On the steady clock.
-
+  std::int64_t found_ns_;
+  std::vector<Observation> observations_;  ///< Not yet filed.
+  std::deque<detail::ScopeMark> marks_;    ///< Read, and not yet passed.
   std::uint64_t marks_read_ = 0;
+  bool has_many_marks_ = false;
+
   std::optional<detail::ScopeMark> last_mark_;
   std::int64_t step_ = 0;
-  std::optional<std::int64_t> step_ns_;  ///< So far. Empty if some of its marks were missed.
-  std::vector<ThreadLook> open_step_;
+  std::optional<std::int64_t> step_ns_;  ///< So far. Empty if its beginning was missed.
+  Samples open_step_;
 };
 
 }  // namespace stepmeter::cli

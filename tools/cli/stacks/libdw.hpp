@@ -27,19 +27,18 @@ struct Libdw {
 #define STEPMETER_FUNCTION(name) decltype(&::name) name = find<decltype(&::name)>(#name)
   STEPMETER_FUNCTION(dwfl_begin);
   STEPMETER_FUNCTION(dwfl_end);
-  STEPMETER_FUNCTION(dwfl_report_begin_add);
+  STEPMETER_FUNCTION(dwfl_report_elf);
   STEPMETER_FUNCTION(dwfl_report_end);
-  STEPMETER_FUNCTION(dwfl_linux_proc_report);
-  STEPMETER_FUNCTION(dwfl_linux_proc_find_elf);
-  STEPMETER_FUNCTION(dwfl_attach_state);
-  STEPMETER_FUNCTION(dwfl_getthread_frames);
-  STEPMETER_FUNCTION(dwfl_thread_state_registers);
-  STEPMETER_FUNCTION(dwfl_frame_pc);
-  STEPMETER_FUNCTION(dwfl_addrmodule);
-  STEPMETER_FUNCTION(dwfl_module_info);
-  STEPMETER_FUNCTION(dwfl_module_addrinfo);
+  STEPMETER_FUNCTION(dwfl_build_id_find_debuginfo);
+  STEPMETER_FUNCTION(dwfl_module_getelf);
+  STEPMETER_FUNCTION(dwfl_module_eh_cfi);
+  STEPMETER_FUNCTION(dwfl_module_getsymtab);
+  STEPMETER_FUNCTION(dwfl_module_getsym_info);
   STEPMETER_FUNCTION(dwfl_module_nextcu);
   STEPMETER_FUNCTION(dwfl_module_addrdie);
+  STEPMETER_FUNCTION(dwarf_cfi_addrframe);
+  STEPMETER_FUNCTION(dwarf_frame_cfa);
+  STEPMETER_FUNCTION(dwarf_frame_register);
   STEPMETER_FUNCTION(dwarf_haspc);
   STEPMETER_FUNCTION(dwarf_getsrc_die);
   STEPMETER_FUNCTION(dwarf_linesrc);
@@ -51,8 +50,8 @@ struct Libdw {
   STEPMETER_FUNCTION(dwarf_formudata);
   STEPMETER_FUNCTION(dwarf_getsrcfiles);
   STEPMETER_FUNCTION(dwarf_filesrc);
-  STEPMETER_FUNCTION(elf_getscn);
-  STEPMETER_FUNCTION(gelf_getshdr);
+  STEPMETER_FUNCTION(elf_rawfile);
+  STEPMETER_FUNCTION(gelf_getphdr);
 #undef STEPMETER_FUNCTION
 };
 

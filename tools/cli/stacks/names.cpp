@@ -64,6 +64,29 @@ std::string without_types(std::string_view text) {
   return name;
 }
 
+/// The first of the user's lambdas among the template arguments; empty if there is none.
+std::string lambda_in(std::string_view text) {
+  std::vector<std::size_t> starts{0};  // Of the argument that is open at each depth.
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    // GCC's name for one, and Clang's.
+    if (starts_with_one_of(text.substr(at), {"::{lambda", "::$_"})) {
+      const std::string owner = without_types(text.substr(starts.back(), at - starts.back()));
+      if (owner_of_name(owner) == CodeOwner::user) return owner + "::lambda";
+    }
+    if (contains("<({", text.substr(at, 1))) starts.push_back(at + 1);
+    if (contains(">)}", text.substr(at, 1)) && starts.size() > 1) starts.pop_back();
+    if (text[at] == ',') starts.back() = at + 1;
+  }
+  return "";
+}
+
+/// Such as `std::thread::_State_impl::_M_run`, which does nothing but call its argument.
+bool only_calls(const std::string& name) {
+  const std::string_view last = std::string_view(name).substr(name.rfind(':') + 1);
+  return owner_of_name(name) != CodeOwner::user &&
+         (contains(last, "invoke") || is_one_of(last, {"_M_run", "__thread_proxy"}));
+}
+
 }  // namespace
 
 std::string short_name(const std::string& symbol) {
@@ -72,30 +95,42 @@ std::string short_name(const std::string& symbol) {
       starts_with(plain, "_Z") ? abi::__cxa_demangle(plain.c_str(), nullptr, nullptr, nullptr)
                                : nullptr,
       std::free);
-  return demangled ? without_types(demangled.get()) : plain;
+  if (!demangled) return plain;
+  std::string name = without_types(demangled.get());
+  std::string lambda = only_calls(name) ? lambda_in(demangled.get()) : "";
+  return lambda.empty() ? name : lambda;
 }
 
-bool is_foreign_name(std::string_view name) {
-  return name == "_start" ||
-         starts_with_one_of(
-             name, {"std::", "__gnu_cxx::", "stepmeter::", "stepmeter_", ".omp_outlined",
-                    "operator new", "operator delete", "__libc_", "__gthread_", "__interceptor_",
-                    "___interceptor_", "asan_thread_start", "__asan", "__sanitizer"});
+CodeOwner owner_of_name(std::string_view name) {
+  if (name == "_start" ||
+      starts_with_one_of(name, {"std::", "__gnu_cxx::", "stepmeter::", "stepmeter_",
+                                ".omp_outlined", "operator new", "operator delete", "__libc_",
+                                "__gthread_", "__interceptor_", "___interceptor_",
+                                "asan_thread_start", "__asan", "__tsan", "__sanitizer", "mkl_"}))
+    return CodeOwner::runtime;
+  return starts_with_one_of(name, {"at::", "c10::", "torch::"}) ? CodeOwner::library
+                                                                : CodeOwner::user;
 }
 
-bool is_system_library(const std::string& path) {
+CodeOwner owner_of_file(const std::string& path) {
   const std::string file = std::filesystem::path(path).filename();
+  if (!contains(file, ".so")) return starts_with(path, "[") ? CodeOwner::runtime : CodeOwner::user;
   // Less its version, as in libgomp-a34b.so.1.
   const std::string name = file.substr(0, file.find_first_of("-."));
-  return starts_with(path, "[") ||
-         (contains(file, ".so") &&
-          (starts_with_one_of(path, {"/lib", "/usr/lib", "/usr/local/cuda"}) ||
-           starts_with_one_of(name, {"libopenblas", "libmkl_", "libcudnn_"}) ||
-           is_one_of(name, {"ld",           "libc",          "libm",     "libstdc++",  "libc++",
-                            "libc++abi",    "libgcc_s",      "libgomp",  "libomp",     "libiomp5",
-                            "libblas",      "libmpi",        "libopen",  "libcuda",    "libcudart",
-                            "libcublas",    "libcublasLt",   "libcudnn", "libnccl",    "libtorch",
-                            "libtorch_cpu", "libtorch_cuda", "libc10",   "libc10_cuda"})));
+  if (contains(name, "blas") || starts_with(path, "/usr/local/cuda") ||
+      starts_with_one_of(name, {"libmkl_", "libcudnn", "libmpi", "mca_", "libhwloc", "libevent"}) ||
+      is_one_of(
+          name,
+          {"ld",        "libc",     "libm",    "libmvec", "libpthread", "libstdc++",   "libc++",
+           "libc++abi", "libgcc_s", "libgomp", "libomp",  "libiomp5",   "libblis",     "liblapack",
+           "libopen",   "libpmix",  "libucp",  "libucs",  "libuct",     "libfabric",   "libcuda",
+           "libcudart", "libnccl",  "libasan", "libtsan", "libubsan",   "libstepmeter"}))
+    return CodeOwner::runtime;
+  return starts_with_one_of(path, {"/lib", "/usr/lib"}) ||
+                 is_one_of(name, {"libtorch", "libtorch_cpu", "libtorch_cuda", "libtorch_python",
+                                  "libc10", "libc10_cuda"})
+             ? CodeOwner::library
+             : CodeOwner::user;
 }
 
 }  // namespace stepmeter::cli

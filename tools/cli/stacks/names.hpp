@@ -4,16 +4,19 @@
 #include <string>
 #include <string_view>
 
+#include "stacks/stack.hpp"
+
 namespace stepmeter::cli {
 
 /// Demangled, and without its return type, parameters and template arguments. A compiler's clone of
-/// a function, such as an OpenMP region or a cold part, has that function's name.
+/// a function, such as an OpenMP region or a cold part, has that function's name. A lambda that
+/// was inlined into the library's function that calls it, as in a thread, has the lambda's name.
 std::string short_name(const std::string& symbol);
 
-/// For a short name: one of the standard library, of stepmeter, or that the compiler made up.
-bool is_foreign_name(std::string_view name);
+/// For a short name. Templates of the standard library or of LibTorch are in the user's files too.
+CodeOwner owner_of_name(std::string_view name);
 
-/// A library of the system, or a runtime such as BLAS or MPI wherever it is installed.
-bool is_system_library(const std::string& path);
+/// A runtime is one wherever it is installed.
+CodeOwner owner_of_file(const std::string& path);
 
 }  // namespace stepmeter::cli

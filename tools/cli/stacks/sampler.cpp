@@ -1,246 +1,272 @@
 #include "stacks/sampler.hpp"
 
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <cstring>
 #include <ctime>
 #include <thread>
 
+#include "process/open_files.hpp"
+#include "process/preloading.hpp"
 #include "process/process_watch.hpp"
 #include "process/processes.hpp"
+#include "stacks/charging.hpp"
+#include "stacks/meter_thread.hpp"
+#include "stacks/pool_reader.hpp"
+#include "stacks/unwinder.hpp"
 #include "stepmeter/api/manual_clock.hpp"
+#include "stepmeter/system/kernel_files.hpp"
 
 namespace stepmeter::cli {
 namespace {
 
-/// Looking up a line is slow, so it is not done for functions that nobody will see.
-void find_location(FunctionTime& function, double all_seconds) {
-  const auto addresses = std::exchange(function.by_address, {});
-  const auto hottest = std::max_element(
-      addresses.begin(), addresses.end(),
-      [](const auto& left, const auto& right) { return left.second.first < right.second.first; });
-  if (hottest == addresses.end()) return;
-  function.code = hottest->second.second->code;
-  if (function.seconds >= all_seconds / 200)
-    function.location = hottest->first.first->location_of(hottest->first.second);
+double own_cpu_seconds() { return ratio(std::clock(), CLOCKS_PER_SEC).value_or(0); }
+
+std::string name_of(std::int64_t pid) {
+  return std::string(trim(detail::read_start(fmt::format("/proc/{}/comm", pid))));
 }
 
-/// A sample stands for the time since the one before, less the wait for a CPU, unless the sampler
-/// was held up for long. Samples come about `usual_seconds` apart.
-double sample_seconds(const ThreadTimes& before, const ThreadTimes& now, double usual_seconds,
-                      double unclaimed_seconds = 0) {
-  const std::int64_t ns = now.at_ns - before.at_ns - (now.wait_ns - before.wait_ns);
-  return std::clamp(unclaimed_seconds + to_seconds(ns), 0.0, std::max(4 * usual_seconds, 0.01));
+/// Before 5.9, a timer's signal could cut a call short.
+bool has_safe_timers() {
+  utsname system{};
+  ::uname(&system);
+  char* rest = nullptr;
+  const long major = std::strtol(system.release, &rest, 10);
+  return std::pair(major, std::strtol(rest + 1, nullptr, 10)) >= std::pair(5L, 9L);
 }
 
 }  // namespace
 
+std::string why_no_sampling() {
+  if (std::string cause = why_no_stacks(); !cause.empty()) return cause;
+  if (!has_safe_timers())
+    return "no functions are named, as a sample could cut a call short before Linux 5.9";
+  const std::string cause = why_no_preloading();
+  return cause.empty() ? "" : "no functions are named, as " + cause;
+}
+
+Invocation sampled(Invocation invocation, const SamplerSettings& settings) {
+  // A little less, or a timer would often just miss a tick.
+  invocation.variables[preload::period_variable] =
+      std::to_string(std::llround(0.9e9 * settings.period_seconds));
+  return preloading(std::move(invocation));
+}
+
 struct Sampler::Process {
-  explicit Process(std::int64_t id) : pid(id), unwinder(id), thread(id) {}
+  Process(std::int64_t id, PoolReader its_pool, CodeFiles& files)
+      : pid(id), pool(std::move(its_pool)), space(id, files) {}
 
-  /// The page does not tell which thread is the meter's. The main one is taken for it, unless a
-  /// meter moves while it does not run; then the next is.
-  void try_next_thread() {
-    const std::vector<std::int64_t> threads = threads_of(pid);
-    const auto next = std::upper_bound(threads.begin(), threads.end(), thread);
-    thread = next != threads.end() ? *next : pid;
-    missed_moves = 0;
-    times.reset();
-    others_cpu_ns.reset();
-  }
-
-  void note_moment() {
-    for (FollowedMeter& meter : meters) meter.note_moment();
-  }
-  void catch_up() {
-    for (FollowedMeter& meter : meters) has_moved = meter.catch_up() || has_moved;
-  }
-
-  /// Whether that thread has not run since its last sample, nor was it about to.
-  [[nodiscard]] bool has_slept_on() const {
-    if (!was_asleep || !times || is_running(pid, thread)) return false;
-    return thread_times_of(pid, thread).value_or(ThreadTimes()).run_ns == times->run_ns;
-  }
-
-  /// What all threads but that one have used since the last call, with those that have ended.
-  double others_cpu_seconds() {
-    const std::optional<std::int64_t> all_ns = cpu_ns_of(pid);
-    const std::optional<ThreadTimes> own = thread_times_of(pid, thread);
-    if (!all_ns || !own) return 0;
-    const std::int64_t ns = *all_ns - own->run_ns;
-    return to_seconds(ns - std::exchange(others_cpu_ns, ns).value_or(ns));
-  }
-
-  /// Empty unless it is running or ready to go on. A new thread's first wait is in no function.
-  std::optional<Stack> stack_of_other(std::int64_t other) {
-    if (thread_times_of(pid, other).value_or(ThreadTimes()).run_ns == 0) return std::nullopt;
-    return unwinder.stack_if_running(other);
+  /// To the meters of that thread, and as another thread's to one meter of each other name.
+  void give_to_meters(Observation observation, std::int64_t thread) {
+    std::set<std::string_view> names;
+    for (const bool in_other_thread : {false, true}) {
+      observation.in_other_thread = in_other_thread;
+      for (MeterThread& each : meters) {
+        if (!in_other_thread && (thread == 0 || !each.is_thread(thread))) continue;
+        const bool is_first = names.insert(each.meter().page().run().name).second;
+        if (is_first || !in_other_thread) each.meter().add(observation);
+      }
+    }
   }
 
   std::int64_t pid;
-  Unwinder unwinder;
-  std::list<FollowedMeter> meters;  ///< Those that have not finished.
-  std::int64_t thread;
-  std::optional<ThreadTimes> times;  ///< Of that thread, at its last sample.
-  std::optional<std::int64_t> others_cpu_ns;
-  double unclaimed_seconds = 0;
-  bool was_asleep = false;
-  std::int64_t others_look_ns = 0;  ///< When another thread was last looked at.
-  bool has_moved = false;           ///< A meter has, since that thread's last sample.
-  int missed_moves = 0;
+  std::string name = name_of(pid);
+  std::int64_t parent = parent_of(pid);
+  PoolReader pool;
+  AddressSpace space;
+  std::list<MeterThread> meters;                        ///< Those that have not finished.
+  std::optional<std::int64_t> cpu_ns = cpu_ns_of(pid);  ///< Empty once it has ended.
+  std::int64_t copying_ns = 0;
+  bool has_many_samples = false;  ///< Its pool might fill up if the looks were rare.
 };
 
-Sampler::Sampler(SamplerSettings settings, ListProcesses list_processes)
-    : settings_(std::move(settings)), list_processes_(std::move(list_processes)) {}
+Sampler::Sampler(SamplerSettings settings, StackTable& stacks, ListProcesses list_processes)
+    : settings_(std::move(settings)), stacks_(stacks), list_processes_(std::move(list_processes)) {}
 
 Sampler::~Sampler() = default;
 
-void Sampler::find_meters() {
-  constexpr std::size_t most_processes = 256;
-  for (const std::int64_t pid : list_processes_()) {
-    for (const PageFile& file : pages_held_by(pid)) {
-      if (pages_.count(file.inode) != 0) continue;
-      PageReader page(file);
-      if (!page.problem().empty() || own_pid_of(pid) != page.run().context.pid) continue;
-      pages_.insert(file.inode);
-      const std::string name = page.run().name;
-      if (!settings_.name.empty() && name != settings_.name) continue;
-      auto process = std::find_if(processes_.begin(), processes_.end(), [&](const Process& each) {
-        return each.pid == pid && !each.meters.empty();
-      });
-      if (process == processes_.end() && processes_.size() == most_processes) continue;
-      if (process == processes_.end()) process = processes_.emplace(process, pid);
-      process->meters.emplace_back(std::move(page), settings_.windows, settings_.period_seconds,
-                                   profiles_[name]);
-    }
-  }
+bool Sampler::has_meter() const {
+  return std::any_of(processes_.begin(), processes_.end(),
+                     [](const auto& process) { return !process.second.meters.empty(); });
 }
 
-std::int64_t Sampler::await_moment() {
-  std::this_thread::sleep_for(std::chrono::nanoseconds(due_ns_ - detail::steady_ns()));
-  const std::int64_t now_ns = detail::steady_ns();
-  // At a fixed period, the samples might keep in time with the steps.
-  due_ns_ = now_ns + std::llround(1e9 * settings_.period_seconds *
-                                  std::uniform_real_distribution(0.25, 0.75)(random_));
-  return now_ns;
-}
-
-// Other threads have a moment of their own. After a stop, the sampler may lose its CPU until the
-// meter's thread waits, and would then see only the end of a loader's work.
-void Sampler::sample_until(const std::function<bool()>& is_over) {
-  bool is_for_others = true;
-  trace_while([&] {
-    if (is_over()) return false;
-    const std::int64_t now_ns = await_moment();
-    if (now_ns >= search_ns_) search_for_meters(now_ns);
-    is_for_others = !is_for_others;
-    for (Process& process : processes_) {
-      if (process.meters.empty()) continue;
-      is_for_others ? sample_other_thread(process) : sample(process);
-    }
-    return true;
+// To wake up costs more than all that a look does. Running threads need it only to empty the pool.
+double Sampler::seconds_between_looks() const {
+  constexpr double relaxed_seconds = 0.04;
+  const auto needs_looks = [](const MeterThread& each) {
+    return each.sleeps() || each.meter().has_many_marks();
+  };
+  const bool is_needed = std::any_of(processes_.begin(), processes_.end(), [&](const auto& each) {
+    const Process& process = each.second;
+    return process.has_many_samples ||
+           std::any_of(process.meters.begin(), process.meters.end(), needs_looks);
   });
+  if (!has_meter()) return std::min(settings_.period_seconds, relaxed_seconds);
+  return std::max(2 * settings_.period_seconds, is_needed ? 0 : relaxed_seconds);
 }
 
-void Sampler::search_for_meters(std::int64_t now_ns) {
-  const std::clock_t before = std::clock();
-  find_meters();
-  const double cost = ratio(std::clock() - before, CLOCKS_PER_SEC).value_or(0);
-  search_ns_ = now_ns + std::llround(1e9 * (processes_.empty() ? std::max(0.01, 10 * cost)
-                                                               : std::max(0.2, 100 * cost)));
+void Sampler::note_problem(std::string problem) {
+  if (problem_.empty()) problem_ = std::move(problem);
 }
 
-void Sampler::sample(Process& process) {
-  process.note_moment();
-  process.catch_up();
-  process.meters.remove_if([](const FollowedMeter& meter) { return meter.page().has_finished(); });
-  if (std::none_of(process.meters.begin(), process.meters.end(),
-                   [](const FollowedMeter& meter) { return meter.phase(); }))
-    return process.times.reset();
-
-  // A thread may have made a mark just before its last sample was timed, so once is no proof.
-  constexpr int proof = 3;
-  if (std::exchange(process.has_moved, false))
-    process.missed_moves =
-        process.has_slept_on() ? process.missed_moves + 1 : std::max(process.missed_moves - 1, 0);
-  if (process.missed_moves == proof) return process.try_next_thread();
-  const std::optional<Stack> stack = process.unwinder.stack_of(
-      process.thread, Sleepers::stopped_if_that_shows_more, [&] { process.note_moment(); });
-  process.catch_up();
-  process.has_moved = false;
-  const std::optional<ThreadTimes> now = thread_times_of(process.pid, process.thread);
-  const std::optional<ThreadTimes> before = std::exchange(process.times, now);
-  if (!now && threads_of(process.pid).empty()) return process.meters.clear();
-  if (!stack) return now ? void() : process.try_next_thread();
-  process.was_asleep = stack->is_asleep;
-  if (now && before) file(process, *stack, *before, *now);
+void Sampler::search() {
+  const double before = own_cpu_seconds();
+  for (const std::int64_t pid : list_processes_()) search_in(pid);
+  const double cost = own_cpu_seconds() - before;
+  const double pause = has_meter() ? std::max(0.2, 400 * cost) : 10 * cost;
+  next_search_ns_ = detail::steady_ns() + std::llround(1e9 * pause);
 }
 
-void Sampler::file(Process& process, const Stack& stack, const ThreadTimes& before,
-                   const ThreadTimes& now) {
-  // A sample that tells nothing leaves its time to the next.
-  const double seconds = sample_seconds(before, now, settings_.period_seconds,
-                                        std::exchange(process.unclaimed_seconds, 0));
-  const double wait = to_seconds(now.wait_ns - before.wait_ns);
-  for (FollowedMeter& meter : process.meters) {
-    const std::optional<std::string> phase = meter.phase();
-    if (!phase) continue;
-    const FunctionPlace place{*phase, "", false};
-    Samples& samples = meter.add_look(false, wait + (stack.lost_cpu_at_call ? 0 : seconds));
-    if (!place.is_in_pause()) samples.cpu_wait_seconds += wait;
-    if (!stack.lost_cpu_at_call) samples.add(process.unwinder, stack, place, seconds);
+void Sampler::search_in(std::int64_t pid) {
+  constexpr std::size_t most_processes = 1024;
+  const std::vector<OpenFile> files = open_files_of(pid);
+  for (const PageFile& file : memory_files_in(files, preload::pool_file_name)) {
+    if (processes_.size() == most_processes || seen_files_.count(file.inode) != 0) continue;
+    PoolReader pool(file.path);
+    if (!pool.is_open()) continue;
+    seen_files_.insert(file.inode);
+    processes_.erase(pid);  // It has run another program since.
+    processes_.try_emplace(pid, pid, std::move(pool), stacks_.files);
   }
-  if (stack.lost_cpu_at_call) process.unclaimed_seconds = seconds;
-}
-
-// One thread stands for all, and for the time since the last look at any.
-void Sampler::sample_other_thread(Process& process) {
-  std::vector<std::int64_t> threads = threads_of(process.pid);
-  threads.erase(std::remove(threads.begin(), threads.end(), process.thread), threads.end());
-  const std::int64_t now_ns = detail::steady_ns();
-  const double seconds = sample_seconds({std::exchange(process.others_look_ns, now_ns)}, {now_ns},
-                                        settings_.period_seconds);
-  process.note_moment();
-  const std::optional<Stack> stack =
-      threads.empty() ? std::nullopt : process.stack_of_other(threads[random_() % threads.size()]);
-  process.catch_up();
-  const double cpu_seconds = process.others_cpu_seconds();
-  const double ready_seconds = seconds * static_cast<double>(threads.size());
-  for (FollowedMeter& meter : process.meters) {
-    const std::optional<std::string> phase = meter.phase();
-    if (!phase || FunctionPlace{*phase, ""}.is_in_pause()) continue;
-    Samples& samples = meter.add_look(true, seconds);
-    samples.others_cpu_seconds += cpu_seconds;
-    if (!stack || stack->lost_cpu_at_call) continue;
-    samples.others_ready_seconds += ready_seconds;
-    if (stack->charged().function->is_own)
-      samples.add(process.unwinder, *stack, {"", "", true}, ready_seconds);
+  const auto is_ring = [](const OpenFile& file) { return file.target == "anon_inode:[io_uring]"; };
+  if (processes_.count(pid) != 0 && std::any_of(files.begin(), files.end(), is_ring))
+    processes_.at(pid).pool.refuse(preload::Refusal::has_io_uring);
+  for (const PageFile& file : memory_files_in(files, detail::page_file_name)) {
+    if (seen_files_.count(file.inode) == 0) add_meter(pid, file);
   }
 }
 
-ByName<Profile> Sampler::finish() {
-  for (Process& process : processes_) {
-    process.note_moment();
-    process.catch_up();
+void Sampler::add_meter(std::int64_t pid, const PageFile& file) {
+  PageReader page(file);
+  if (!page.problem().empty() || own_pid_of(pid) != page.run().context.pid) return;
+  seen_files_.insert(file.inode);
+  const std::string name = page.run().name;
+  if (!settings_.name.empty() && name != settings_.name) return;
+  if (processes_.count(pid) == 0) {
+    return note_problem(fmt::format(
+        "functions of '{}' are not named, as stepmeter's library does not sample it. It must be "
+        "linked dynamically, get LD_PRELOAD, and leave that library's descriptor open",
+        name_of(pid)));
+  }
+  processes_.at(pid).meters.emplace_back(
+      pid, FollowedMeter(std::move(page), settings_.windows, profiles_[name]));
+}
+
+Sampler::Process* Sampler::metered_ancestor_of(Process& process) {
+  Process* ancestor = &process;
+  for (std::size_t left = processes_.size(); ancestor->meters.empty(); --left) {
+    const auto parent = processes_.find(ancestor->parent);
+    if (parent == processes_.end() || left == 0) return nullptr;
+    ancestor = &parent->second;
+  }
+  return ancestor;
+}
+
+void Sampler::take_samples(Process& process) {
+  Process* const metered = metered_ancestor_of(process);
+  std::size_t count = 0;
+  process.pool.take_samples([&](const preload::SampleSlot& slot, const ThreadState& state) {
+    ++count;
+    if (metered == nullptr) return;
+    metered->give_to_meters(
+        {slot.at_ns, stacks_.entry_for(unwind(state, process.space)), to_seconds(slot.cpu_ns)},
+        metered == &process ? slot.thread : 0);
+  });
+  process.has_many_samples = process.has_many_samples || count > preload::SamplePool::size / 4;
+  const std::int64_t copied_ns = std::exchange(process.copying_ns, process.pool.copying_ns());
+  const std::optional<std::int64_t> used_ns = std::exchange(process.cpu_ns, cpu_ns_of(process.pid));
+  if (metered == nullptr) return;
+  copying_ns_ += process.copying_ns - copied_ns;
+  // Each meter takes its own thread's time off again.
+  Observation counts{detail::steady_ns()};
+  counts.others_cpu_seconds =
+      used_ns && process.cpu_ns ? to_seconds(*process.cpu_ns - *used_ns) : 0;
+  metered->give_to_meters(counts, 0);
+  if (const std::string cause = process.pool.refusal(); !cause.empty()) {
+    note_problem(fmt::format("functions of '{}' are not named, as it {}", process.name, cause));
     process.meters.clear();
   }
-  for (auto& profile : profiles_) {
-    Samples& samples = profile.second.samples = std::exchange(profile.second.by_part, {}).evened();
-    samples.hold_others_to_their_cpu_time();
-    for (auto& function : samples.functions)
-      find_location(function.second, samples.in_steps.seconds);
+}
+
+void Sampler::look_at_meters(Process& process, std::int64_t until_ns) {
+  for (auto each = process.meters.begin(); each != process.meters.end();) {
+    const bool has_ended = !process.cpu_ns || each->meter().page().has_finished();
+    if (!has_ended)
+      each->look([&](const ThreadState& state) {
+        return stacks_.entry_for(unwind(state, process.space));
+      });
+    if (each->refusal() != 0 && !has_ended) {
+      note_problem(fmt::format("functions that sleep are not named, as {}",
+                               ptrace_refusal_text(each->refusal())));
+    }
+    each->meter().catch_up(has_ended ? INT64_MAX : until_ns);
+    if (has_ended) next_search_ns_ = 0;
+    each = has_ended ? process.meters.erase(each) : std::next(each);
   }
+}
+
+void Sampler::look(std::int64_t until_ns) {
+  for (auto& process : processes_) take_samples(process.second);
+  for (auto process = processes_.begin(); process != processes_.end();) {
+    look_at_meters(process->second, until_ns);
+    process = process->second.cpu_ns ? std::next(process) : processes_.erase(process);
+  }
+}
+
+ByName<Profile> Sampler::sample_until(const std::function<bool()>& is_over) {
+  constexpr std::int64_t time_to_fill_a_slot_ns = 1'000'000;
+  std::minstd_rand random{std::random_device()()};
+  double cpu_seconds = own_cpu_seconds();
+  for (std::int64_t last_ns = detail::steady_ns(); !is_over();) {
+    // At a fixed period, the looks might keep in time with the steps.
+    const double seconds =
+        seconds_between_looks() * std::uniform_real_distribution(0.5, 1.5)(random);
+    std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
+    const std::int64_t now_ns = detail::steady_ns();
+    const bool is_metered = has_meter();
+    const std::int64_t gap_ns = now_ns - std::exchange(last_ns, now_ns);
+    if (to_seconds(gap_ns) > seconds + 1) {  // As after Ctrl-Z.
+      for (auto& process : processes_) {
+        for (MeterThread& each : process.second.meters) each.meter().skip_steps();
+      }
+    }
+    if (now_ns >= next_search_ns_) search();
+    look(now_ns - time_to_fill_a_slot_ns);
+    const double earlier_cpu_seconds = std::exchange(cpu_seconds, own_cpu_seconds());
+    if (is_metered) metered_ns_ += gap_ns, own_cpu_seconds_ += cpu_seconds - earlier_cpu_seconds;
+  }
+  look(INT64_MAX);
+  if (profiles_.empty()) {
+    note_problem(
+        "no functions are named, as no live page of a meter was seen. The program must run on this "
+        "host, be built on stepmeter 0.2 or later, and leave STEPMETER_LIVE on");
+  }
+  processes_.clear();
+  stacks_.files.name_functions();
+  check_for_stripped_files();
   return std::move(profiles_);
 }
 
-std::string Sampler::problem() const {
-  for (const Process& process : processes_) {
-    if (std::string problem = process.unwinder.problem(); !problem.empty()) return problem;
+void Sampler::check_for_stripped_files() {
+  for (const auto& [name, profile] : profiles_) {
+    const Charging charging({&profile.samples});
+    std::map<std::string, double> by_file;
+    for (const auto& [place, time] : profile.samples.times)
+      by_file[charging.of(*place.stack).stripped_file] += time.seconds;
+    by_file.erase("");
+    const std::string file = largest_in(by_file);
+    if (by_file[file] > profile.samples.step_seconds / 10)
+      note_problem(stripped_file_problem(file));
   }
-  return processes_.empty()
-             ? "no functions are named, as no live page of a meter was seen. The program must run "
-               "on this host, be built on stepmeter 0.2 or later, and leave STEPMETER_LIVE on"
-             : "";
+}
+
+SamplingCost Sampler::cost() const {
+  return {ratio(copying_ns_, metered_ns_).value_or(0),
+          ratio(own_cpu_seconds_, to_seconds(metered_ns_)).value_or(0)};
 }
 
 }  // namespace stepmeter::cli

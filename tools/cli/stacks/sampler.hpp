@@ -1,4 +1,4 @@
-// Samples the stacks of a program's meters from outside, at random moments.
+// Collects the samples of a program's processes, and gives them to its meters.
 #pragma once
 
 #include <functional>
@@ -6,58 +6,77 @@
 #include <random>
 #include <set>
 
+#include "process/child.hpp"
 #include "stacks/followed_meter.hpp"
-#include "stacks/prompt_wakeups.hpp"
+#include "stacks/stack_table.hpp"
 
 namespace stepmeter::cli {
 
 struct SamplerSettings {
-  double period_seconds = 0.01;  ///< On average.
-  std::string name;              ///< Of the meters; empty for all.
-  std::vector<detail::Window> windows;
+  /// The kernel fires a timer of CPU time only at its tick, which is usually this long.
+  double period_seconds = 0.004;
+  std::string name = {};  ///< Of the meters; empty for all.
+  std::vector<detail::Window> windows = {};
 };
 
-/// Owns the profiles, and what is known of each process that has a meter.
+/// Shares of one CPU, over the time in which a meter was open.
+struct SamplingCost {
+  double in_program = 0;
+  double in_command = 0;
+};
+
+/// Why nothing can be sampled on this system, with the remedy; empty if it can.
+std::string why_no_sampling();
+
+/// With the variables that make its threads take samples.
+Invocation sampled(Invocation invocation, const SamplerSettings& settings);
+
+/// Owns the profiles, and what is known of each process.
 class Sampler {
  public:
   using ListProcesses = std::function<std::vector<std::int64_t>()>;
 
-  /// Only if `why_no_stacks` is empty.
-  Sampler(SamplerSettings settings, ListProcesses list_processes);
+  /// Only if `why_no_sampling` is empty. The list has parents before their children.
+  Sampler(SamplerSettings settings, StackTable& stacks, ListProcesses list_processes);
   Sampler(const Sampler&) = delete;
   Sampler& operator=(const Sampler&) = delete;
   ~Sampler();
 
-  /// `is_over` is asked before each sample, from another thread.
-  void sample_until(const std::function<bool()>& is_over);
+  /// Returns the profiles by the name of their meters, with their functions named.
+  ByName<Profile> sample_until(const std::function<bool()>& is_over);
 
-  /// By the name of the meters. It ends the sampling.
-  ByName<Profile> finish();
   /// What has kept functions from being named, with the remedy; empty if nothing has.
-  [[nodiscard]] std::string problem() const;
+  [[nodiscard]] const std::string& problem() const { return problem_; }
+  [[nodiscard]] SamplingCost cost() const;
 
  private:
   struct Process;
 
-  /// Sleeps until about half a period after the last moment, and returns the time.
-  std::int64_t await_moment();
+  [[nodiscard]] bool has_meter() const;
+  [[nodiscard]] double seconds_between_looks() const;
   /// And sets the next search so that searching takes little of the time.
-  void search_for_meters(std::int64_t now_ns);
-  void find_meters();
-  void sample(Process& process);
-  void file(Process& process, const Stack& stack, const ThreadTimes& before,
-            const ThreadTimes& now);
-  void sample_other_thread(Process& process);
+  void search();
+  void search_in(std::int64_t pid);
+  void add_meter(std::int64_t pid, const PageFile& file);
+  /// Null if neither it nor a process that it comes from has a meter.
+  Process* metered_ancestor_of(Process& process);
+  void take_samples(Process& process);
+  void look_at_meters(Process& process, std::int64_t until_ns);
+  void look(std::int64_t until_ns);
+  void note_problem(std::string problem);
+  void check_for_stripped_files();
 
   SamplerSettings settings_;
-  PromptWakeups wakeups_;
+  StackTable& stacks_;
   ListProcesses list_processes_;
-  std::list<Process> processes_;
-  std::set<std::uint64_t> pages_;  ///< The inodes of those that have been seen.
+  std::map<std::int64_t, Process> processes_;
+  std::set<std::uint64_t> seen_files_;  ///< The inodes of pages and pools.
   ByName<Profile> profiles_;
-  std::minstd_rand random_{std::random_device()()};
-  std::int64_t due_ns_ = 0;
-  std::int64_t search_ns_ = 0;
+  std::string problem_;
+  std::int64_t next_search_ns_ = 0;
+  std::int64_t metered_ns_ = 0;
+  std::int64_t copying_ns_ = 0;
+  double own_cpu_seconds_ = 0;
 };
 
 }  // namespace stepmeter::cli

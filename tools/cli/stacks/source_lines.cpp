@@ -2,6 +2,7 @@
 
 #ifdef STEPMETER_HAS_LIBDW
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <memory>
@@ -12,13 +13,8 @@ namespace stepmeter::cli {
 namespace {
 
 struct Line {
-  const char* file;
+  std::string_view file;
   Dwarf_Word number;
-
-  [[nodiscard]] bool is_foreign() const {
-    return starts_with(file, "/usr/include") || starts_with(file, "/usr/lib") ||
-           contains(file, "/include/c++/") || contains(file, "include/stepmeter/");
-  }
 };
 
 /// Clang writes no table of each unit's addresses, so there the units are asked in turn.
@@ -34,18 +30,20 @@ Dwarf_Die* unit_at(Dwfl_Module* module, Dwarf_Addr address, Dwarf_Addr& bias) {
   return unit;
 }
 
-void leave_inlined_headers(Dwarf_Die* unit, Dwarf_Addr address, Line& line) {
+/// The lines of the calls that were inlined at the address, from the innermost out.
+std::vector<Line> inlined_calls(Dwarf_Die* unit, Dwarf_Addr address) {
   using Owned = std::unique_ptr<Dwarf_Die, decltype(&std::free)>;
   const Libdw& dw = libdw();
   Dwarf_Files* files = nullptr;
   Dwarf_Die* scopes = nullptr;
   if (dw.dwarf_getsrcfiles(unit, &files, nullptr) != 0 ||
       dw.dwarf_getscopes(unit, address, &scopes) <= 0)
-    return;
+    return {};
   const Owned innermost(scopes, std::free);
   const int count = dw.dwarf_getscopes_die(innermost.get(), &scopes);
   const Owned callers(count > 0 ? scopes : nullptr, std::free);
-  for (int at = 0; at < count && line.is_foreign(); ++at) {
+  std::vector<Line> calls;
+  for (int at = 0; at < count; ++at) {
     const auto read = [&](unsigned name, Dwarf_Word& value) {
       Dwarf_Attribute attribute;
       return dw.dwarf_formudata(dw.dwarf_attr(&scopes[at], name, &attribute), &value) == 0;
@@ -55,8 +53,10 @@ void leave_inlined_headers(Dwarf_Die* unit, Dwarf_Addr address, Line& line) {
     if (dw.dwarf_tag(&scopes[at]) != DW_TAG_inlined_subroutine || !read(DW_AT_call_file, file) ||
         !read(DW_AT_call_line, number))
       continue;
-    if (const char* name = dw.dwarf_filesrc(files, file, nullptr, nullptr)) line = {name, number};
+    if (const char* name = dw.dwarf_filesrc(files, file, nullptr, nullptr))
+      calls.push_back({name, number});
   }
+  return calls;
 }
 
 }  // namespace
@@ -69,8 +69,12 @@ std::string source_line(Dwfl_Module* module, Dwarf_Addr address) {
   const char* file = entry != nullptr ? dw.dwarf_linesrc(entry, nullptr, nullptr) : nullptr;
   int number = 0;
   if (file == nullptr || dw.dwarf_lineno(entry, &number) != 0) return "";
-  Line line{file, static_cast<Dwarf_Word>(number)};
-  if (line.is_foreign()) leave_inlined_headers(unit, address - bias, line);
+  std::vector<Line> lines = inlined_calls(unit, address - bias);
+  lines.insert(lines.begin(), {file, static_cast<Dwarf_Word>(number)});
+  // A thread's lambda is inlined into a function of the standard library.
+  while (lines.size() > 1 && contains(lines.back().file, "/c++/")) lines.pop_back();
+  const Line line = *std::find_if(lines.begin(), lines.end(),
+                                  [&](const Line& each) { return each.file == lines.back().file; });
   return fmt::format("{}:{}", std::filesystem::path(line.file).filename().string(), line.number);
 }
 

@@ -9,8 +9,8 @@
 
 namespace stepmeter::cli {
 
-/// Such as `layer.c:120`; empty without debug information. Code that was inlined from a system
-/// header has the line of its call.
+/// Such as `layer.c:120`; empty without debug information. Code that was inlined from another file
+/// has the line of its call.
 std::string source_line(Dwfl_Module* module, Dwarf_Addr address);
 
 }  // namespace stepmeter::cli

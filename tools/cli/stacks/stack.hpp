@@ -1,7 +1,6 @@
-// A thread's stack, and the function that its time is charged to.
+// A thread's stack, and the functions in it.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -10,43 +9,42 @@
 
 namespace stepmeter::cli {
 
+class CodeFile;
+
+enum class CodeOwner {
+  user,
+  library,  ///< One that is packaged, such as XGBoost or LibTorch.
+  runtime   ///< Of C, C++, OpenMP, BLAS, MPI or CUDA, or stepmeter itself.
+};
+
+/// While a program runs, only `file` is known. The rest is filled in when its functions are named.
 struct Function {
-  std::string name;  ///< The name of its file, if it has no symbol.
-  bool has_name = false;
-  bool is_own = false;     ///< Outside `std::`, `stepmeter::` and the system's libraries.
-  std::uint64_t code = 0;  ///< A hash of its machine code, if it is the user's own.
+  std::string name;  ///< Empty if it has no symbol.
+  CodeOwner owner = CodeOwner::runtime;
+  std::string file_name = {};
+  std::uint64_t code = 0;    ///< A hash of its machine code, unless it is a runtime's.
+  CodeFile* file = nullptr;  ///< Null for code that is in no file.
+
+  [[nodiscard]] const std::string& label() const { return name.empty() ? file_name : name; }
 };
 
 struct Frame {
   const Function* function = nullptr;
-  std::uint64_t address = 0;  ///< Within the instruction that runs, or that made the call.
+  /// In its file: within the instruction that runs, or that made the call.
+  std::uint64_t address = 0;
 };
 
-/// It points into its process's `Unwinder`.
-struct Stack {
-  std::vector<Frame> frames;  ///< Innermost first, and never empty.
-  bool is_asleep = false;
-  /// It was found waiting for a CPU at the end of a system call. The kernel takes the CPU away at
-  /// some calls far more often than elsewhere, so that tells nothing of where the time goes.
-  bool lost_cpu_at_call = false;
+/// Innermost first, and never empty.
+using Stack = std::vector<Frame>;
 
-  /// The nearest of the user's own frames, or else the innermost of all.
-  [[nodiscard]] const Frame& charged() const {
-    const auto own = std::find_if(frames.begin(), frames.end(),
-                                  [](const Frame& frame) { return frame.function->is_own; });
-    return own != frames.end() ? *own : frames.front();
-  }
+/// Code that was made at run time.
+inline const Function unknown_code{"", CodeOwner::runtime, "(unknown code)"};
+/// The outermost frame of a stack that could not be followed to its end.
+inline const Function unknown_callers{"", CodeOwner::runtime, "(callers unknown)"};
 
-  /// The library function that the charged one has called; empty if there is none.
-  [[nodiscard]] std::string callee() const {
-    std::string name;
-    bool has_name = false;
-    for (const Frame* frame = frames.data(); frame != &charged(); ++frame) {
-      if (frame->function->has_name || !has_name) name = frame->function->name;
-      has_name = has_name || frame->function->has_name;
-    }
-    return starts_with(name, "stepmeter") ? "stepmeter" : name;
-  }
-};
+/// Such as `forward → cblas_sgemm`.
+inline std::string with_callee(const std::string& name, const std::string& callee) {
+  return callee.empty() ? name : name + " → " + callee;
+}
 
 }  // namespace stepmeter::cli

@@ -3,67 +3,60 @@
 
 #include <array>
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
-#include <vector>
+#include <string_view>
+
+#include "sample_pool.hpp"
 
 namespace stepmeter::cli {
 
-/// Owns a view of another process's memory.
-class ProcessMemory {
- public:
-  explicit ProcessMemory(std::int64_t pid);
-  ProcessMemory(const ProcessMemory&) = delete;
-  ProcessMemory& operator=(const ProcessMemory&) = delete;
-  ~ProcessMemory();
-
-  /// The errno value if the system refused it, or 0.
-  [[nodiscard]] int error() const { return error_; }
-  /// As many of the bytes as are there.
-  [[nodiscard]] std::string read(std::uint64_t address, std::size_t size) const;
-
- private:
-  int file_;
-  int error_;
-};
+using Registers = std::array<std::optional<std::uint64_t>, preload::register_count>;
 
 struct ThreadState {
-  // DWARF's numbers for x86-64.
-  static constexpr std::size_t stack_pointer = 7;
-  static constexpr std::size_t program_counter = 16;
-  /// Frames beyond it are old, and are read later from the running process.
-  static constexpr std::size_t stack_bytes = 16 << 10;
-
-  std::array<std::optional<std::uint64_t>, program_counter + 1> registers;
-  std::string stack;  ///< From the stack pointer up.
-  /// It sleeps in a call that goes on after a stop as if there had been none.
-  bool sleep_outlasts_stop = false;
-  bool is_after_call = false;       ///< It was stopped at the end of a system call.
-  bool asked_for_cpu_time = false;  ///< In that call.
+  Registers registers;
+  std::string_view stack;  ///< From the red zone up. Whoever copied it owns it.
 };
 
-/// Totals so far, at a moment of the steady clock.
+/// Totals so far. They are exact while the thread sleeps, and else up to a tick old.
 struct ThreadTimes {
-  std::int64_t at_ns = 0;
+  std::int64_t at_ns = 0;  ///< On the steady clock.
   std::int64_t run_ns = 0;
-  std::int64_t wait_ns = 0;
+  std::int64_t wait_ns = 0;  ///< For a CPU.
 };
 
-/// Empty once the thread has ended.
-std::optional<ThreadTimes> thread_times_of(std::int64_t pid, std::int64_t thread);
+/// Owns a thread's files in /proc, and the last copy of its stack.
+class ThreadReader {
+ public:
+  ThreadReader(std::int64_t pid, std::int64_t thread);
+  ThreadReader(const ThreadReader&) = delete;
+  ThreadReader& operator=(const ThreadReader&) = delete;
+  ~ThreadReader();
+
+  /// Empty once the thread has ended.
+  [[nodiscard]] std::optional<ThreadTimes> times() const;
+  /// It has only the stack pointer and the program counter. Empty if the thread is running.
+  std::optional<ThreadState> state_if_asleep();
+  /// With a copy of the stack that those registers point to.
+  ThreadState state_with(const Registers& registers);
+  /// The errno value if the system has refused to show the thread, or 0.
+  [[nodiscard]] int refusal() const { return refusal_; }
+
+ private:
+  std::string current_call();
+  void note_failure();
+
+  std::int64_t thread_;
+  int times_file_;
+  int call_file_;
+  int refusal_ = 0;
+  std::string stack_;
+};
+
+/// For `ThreadReader::refusal`, with the remedy.
+std::string ptrace_refusal_text(int error);
 
 /// Of all its threads, also those that have ended. Empty once the process has.
 std::optional<std::int64_t> cpu_ns_of(std::int64_t pid);
-
-/// Or ready to run.
-bool is_running(std::int64_t pid, std::int64_t thread);
-
-/// Called at the moment that a state is copied.
-using AtCopy = std::function<void()>;
-
-/// Without touching the thread, and so with only two of its registers. Empty if it is running.
-std::optional<ThreadState> state_of_sleeper(std::int64_t pid, std::int64_t thread,
-                                            const ProcessMemory& memory, const AtCopy& at_copy);
 
 }  // namespace stepmeter::cli

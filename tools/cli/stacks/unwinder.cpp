@@ -1,298 +1,131 @@
 #include "stacks/unwinder.hpp"
 
-#include <cerrno>
+#include <algorithm>
 #include <cstring>
-#include <filesystem>
-#include <map>
 
-#include "stacks/code_hash.hpp"
-#include "stacks/names.hpp"
-#include "stacks/source_lines.hpp"
-#include "vocabulary.hpp"
+#include "stacks/machine_code.hpp"
 
 namespace stepmeter::cli {
+namespace {
 
-#ifdef STEPMETER_HAS_LIBDW
+using preload::frame_pointer;
+using preload::program_counter;
+using preload::stack_pointer;
 
-std::string why_no_stacks() {
-  return libdw().is_whole ? ""
-                          : "no functions are named, as libdw.so.1 cannot be loaded. Install "
-                            "elfutils' libdw (Debian: libdw1)";
+constexpr std::int32_t word = sizeof(std::uint64_t);
+
+/// For a function that no table describes, and that keeps a frame pointer or nothing at all.
+UnwindRule usual_rule(bool has_frame) {
+  UnwindRule rule{
+      has_frame ? ValueRule{frame_pointer, false, 2 * word} : ValueRule{stack_pointer, false, word},
+      {ValueRule::frame_address, true, -word},
+      {}};
+  rule.kept[1] =
+      has_frame ? ValueRule{ValueRule::frame_address, true, -2 * word} : ValueRule{frame_pointer};
+  return rule;
 }
 
-/// Owns libdw's session, and the functions that have been seen.
-class Unwinder::Process {
+/// Owns the registers of the frame that has been reached.
+class Walk {
  public:
-  Process(pid_t pid, const ProcessMemory& memory) : pid_(pid), memory_(memory) {
-    static const Dwfl_Thread_Callbacks callbacks{no_more_threads, any_thread, read_word,
-                                                 set_registers,   nullptr,    nullptr};
-    list_modules();
-    dw_.dwfl_attach_state(session_, nullptr, pid, &callbacks, this);
-  }
-  Process(const Process&) = delete;
-  Process& operator=(const Process&) = delete;
-  ~Process() { dw_.dwfl_end(session_); }
+  Walk(const ThreadState& state, AddressSpace& space)
+      : registers_(state.registers),
+        copy_(state.stack),
+        copy_start_(registers_[stack_pointer].value_or(0) - preload::red_zone),
+        space_(space) {}
 
-  std::optional<Stack> unwind(const ThreadState& state) {
-    std::vector<std::uint64_t> addresses = addresses_in(state);
-    // A library may have been loaded since. Code in no file at all must not cost a listing each
-    // time.
-    if (!addresses.empty() && module_at(addresses.back()) == nullptr &&
-        ++unknown_addresses_ >= next_listing_) {
-      next_listing_ = unknown_addresses_ + unknown_addresses_ / 4;
-      list_modules();
-      addresses = addresses_in(state);
-    }
-    if (addresses.empty()) return std::nullopt;
-    if (state.is_after_call && addresses.size() <= 2) add_callers_of_leaf(state, addresses);
+  Stack to_the_end() && {
+    constexpr int deepest = 1000;
+    const CodeFile::Place in_no_file{&unknown_code, 0, {}};
     Stack stack;
-    for (const std::uint64_t address : addresses)
-      stack.frames.push_back({&function_at(address, !stack.frames.empty()), address});
+    std::uint64_t address = registers_[program_counter].value_or(0);
+    space_.catch_up(address);
+    for (int depth = 0; depth < deepest; ++depth) {
+      const std::optional<AddressSpace::Code> code = space_.code_at(address);
+      if (!code) break;
+      const CodeFile::Place& place =
+          code->file != nullptr ? code->file->place_at(code->address) : in_no_file;
+      if (stack.empty() || stack.back().function != place.function)
+        stack.push_back({place.function, code->address});
+      if (place.rule && place.rule->return_address.base == ValueRule::unknown) return stack;
+      if (!go_to_caller(place, code->address, depth == 0)) break;
+      address = registers_[program_counter].value_or(0) - 1;
+    }
+    stack.push_back({stack.empty() ? &unknown_code : &unknown_callers});
     return stack;
   }
 
-  [[nodiscard]] std::string location_of(std::uint64_t address) const {
-    Dwfl_Module* module = module_at(address);
-    return module != nullptr ? source_line(module, address) : "";
-  }
-
-  /// A file of the user's in which a caller had no name.
-  [[nodiscard]] const std::string& stripped_file() const { return stripped_file_; }
-
  private:
-  struct Symbol {
-    std::uint64_t end;
-    Function function;
-  };
-
-  static pid_t no_more_threads(Dwfl* /*session*/, void* /*self*/, void** /*thread*/) { return 0; }
-
-  static bool any_thread(Dwfl* /*session*/, pid_t /*id*/, void* self, void** thread) {
-    *thread = self;
-    return true;
+  [[nodiscard]] std::optional<std::uint64_t> word_at(std::uint64_t address) const {
+    const std::uint64_t place = address - copy_start_;
+    if (place > copy_.size() || copy_.size() - place < word) return std::nullopt;
+    std::uint64_t value = 0;
+    std::memcpy(&value, &copy_[place], word);
+    return value;
   }
 
-  static bool read_word(Dwfl* /*session*/, Dwarf_Addr address, Dwarf_Word* word, void* self) {
-    const Process& process = *static_cast<Process*>(self);
-    const std::string& copy = process.state_->stack;
-    const std::uint64_t offset =
-        address - process.state_->registers[ThreadState::stack_pointer].value_or(0);
-    const std::string bytes = offset < copy.size() ? copy.substr(offset, sizeof *word)
-                                                   : process.memory_.read(address, sizeof *word);
-    std::memcpy(word, bytes.data(), bytes.size());
-    return bytes.size() == sizeof *word;
+  [[nodiscard]] std::optional<std::uint64_t> value_by(
+      const ValueRule& rule, std::optional<std::uint64_t> frame_address = std::nullopt) const {
+    if (rule.base >= ValueRule::unknown) return std::nullopt;
+    const auto base = rule.base == ValueRule::frame_address ? frame_address : registers_[rule.base];
+    if (!base) return std::nullopt;
+    const std::uint64_t value = *base + static_cast<std::uint64_t>(rule.offset);
+    return rule.is_stored ? word_at(value) : value;
   }
 
-  static bool set_registers(Dwfl_Thread* thread, void* self) {
-    int number = 0;
-    for (const std::optional<std::uint64_t>& value :
-         static_cast<Process*>(self)->state_->registers) {
-      if (value) libdw().dwfl_thread_state_registers(thread, number, 1, &*value);
-      ++number;
+  bool holds_return_address(std::uint64_t address) {
+    const auto code = space_.code_at(word_at(address).value_or(0));
+    return code && code->file != nullptr &&
+           ends_with_call(
+               code->file->elf().bytes_at(code->address - longest_call).substr(0, longest_call));
+  }
+
+  /// The kernel does not show a sleeping thread's frame pointer, but the prologue tells how far
+  /// above the stack pointer it is. To try other slots would often find the frames of past calls.
+  std::optional<std::uint64_t> frame_pointer_of(const CodeFile::Place& place,
+                                                std::uint64_t address) {
+    const auto locals = bytes_of_locals(place.function->file->elf()
+                                            .bytes_at(place.function_start)
+                                            .substr(0, address - place.function_start));
+    if (!locals || !place.rule) return std::nullopt;
+    std::int32_t saved = 0;
+    for (const ValueRule& kept : place.rule->kept) saved = std::max(saved, -kept.offset - 2 * word);
+    const std::uint64_t found =
+        registers_[stack_pointer].value_or(0) + *locals + static_cast<std::uint64_t>(saved);
+    // A seventh or eighth argument is pushed for the call.
+    for (const std::uint64_t pointer : {found, found + std::uint64_t{2} * word}) {
+      if (holds_return_address(pointer + word)) return pointer;
     }
-    return true;
+    return std::nullopt;
   }
 
-  static int add_frame(Dwfl_Frame* frame, void* list) {
-    constexpr std::size_t deepest = 128;
-    auto& addresses = *static_cast<std::vector<std::uint64_t>*>(list);
-    Dwarf_Addr address = 0;
-    bool is_running = false;
-    if (!libdw().dwfl_frame_pc(frame, &address, &is_running)) return DWARF_CB_ABORT;
-    addresses.push_back(is_running ? address : address - 1);
-    return addresses.size() < deepest ? DWARF_CB_OK : DWARF_CB_ABORT;
+  bool go_to_caller(const CodeFile::Place& place, std::uint64_t address, bool is_innermost) {
+    const std::uint64_t top = registers_[stack_pointer].value_or(0);
+    const UnwindRule rule =
+        place.rule ? *place.rule : usual_rule(!is_innermost || !holds_return_address(top));
+    if (place.rule && rule.frame_address.base == frame_pointer && !registers_[frame_pointer])
+      registers_[frame_pointer] = frame_pointer_of(place, address);
+    const std::optional<std::uint64_t> frame_address = value_by(rule.frame_address);
+    if (frame_address.value_or(0) < top) return false;
+    Registers callers;
+    for (std::size_t at = 0; at < kept_registers.size(); ++at)
+      callers[kept_registers[at]] = value_by(rule.kept[at], frame_address);
+    callers[stack_pointer] = frame_address;
+    callers[program_counter] = value_by(rule.return_address, frame_address);
+    registers_ = callers;
+    return callers[program_counter].has_value();
   }
 
-  /// libdw's own search may download files.
-  static int no_debug_file(Dwfl_Module* /*module*/, void** /*data*/, const char* /*name*/,
-                           Dwarf_Addr /*base*/, const char* /*file*/, const char* /*link*/,
-                           GElf_Word /*checksum*/, char** /*found*/) {
-    return -1;
-  }
-
-  static Dwfl* begin_session() {
-    static const Dwfl_Callbacks callbacks{libdw().dwfl_linux_proc_find_elf, no_debug_file, nullptr,
-                                          nullptr};
-    return libdw().dwfl_begin(&callbacks);
-  }
-
-  /// Those that are known stay, even if the process has ended.
-  void list_modules() {
-    dw_.dwfl_report_begin_add(session_);
-    dw_.dwfl_linux_proc_report(session_, pid_);
-    dw_.dwfl_report_end(session_, nullptr, nullptr);
-  }
-
-  /// libdw would give the module before a gap for an address in it.
-  [[nodiscard]] Dwfl_Module* module_at(std::uint64_t address) const {
-    Dwfl_Module* module = dw_.dwfl_addrmodule(session_, address);
-    return module != nullptr && path_and_range_of(module).second.holds(address) ? module : nullptr;
-  }
-
-  [[nodiscard]] std::pair<const char*, AddressRange> path_and_range_of(Dwfl_Module* module) const {
-    AddressRange range;
-    const char* path = dw_.dwfl_module_info(module, nullptr, &range.begin, &range.end, nullptr,
-                                            nullptr, nullptr, nullptr);
-    return {path, range};
-  }
-
-  /// It ends at the first address that is in no known file, as what follows is a guess.
-  std::vector<std::uint64_t> addresses_in(const ThreadState& state) {
-    state_ = &state;
-    std::vector<std::uint64_t> addresses;
-    dw_.dwfl_getthread_frames(session_, pid_, add_frame, &addresses);
-    state_ = nullptr;
-    for (std::size_t at = 0; at < addresses.size(); ++at) {
-      if (module_at(addresses[at]) == nullptr) addresses.resize(at + 1);
-    }
-    return addresses;
-  }
-
-  /// libc has no unwinding table for its call of `clone`, which keeps nothing on the stack.
-  void add_callers_of_leaf(ThreadState state, std::vector<std::uint64_t>& addresses) {
-    std::uint64_t caller = 0;
-    if (state.stack.size() < sizeof caller) return;
-    std::memcpy(&caller, state.stack.data(), sizeof caller);
-    if (module_at(caller) != module_at(addresses[0])) return;
-    state.stack.erase(0, sizeof caller);
-    auto& stack_pointer = state.registers[ThreadState::stack_pointer];
-    stack_pointer = stack_pointer.value_or(0) + sizeof caller;
-    state.registers[ThreadState::program_counter] = caller - 1;
-    const std::vector<std::uint64_t> callers = addresses_in(state);
-    if (callers.size() <= addresses.size()) return;
-    addresses.resize(1);
-    addresses.insert(addresses.end(), callers.begin(), callers.end());
-  }
-
-  const Function& function_at(std::uint64_t address, bool is_caller) {
-    const auto known = symbols_.upper_bound(address);
-    if (known != symbols_.begin() && address < std::prev(known)->second.end)
-      return std::prev(known)->second.function;
-    Dwfl_Module* module = module_at(address);
-    if (module == nullptr) return unknown_;
-    const auto [path, range] = path_and_range_of(module);
-    GElf_Off offset = 0;
-    GElf_Sym symbol{};
-    GElf_Word section = 0;
-    Elf* file = nullptr;
-    Dwarf_Addr bias = 0;
-    const char* name =
-        dw_.dwfl_module_addrinfo(module, address, &offset, &symbol, &section, &file, &bias);
-    if (name == nullptr || offset >= symbol.st_size) {
-      Function unnamed{std::filesystem::path(path).filename()};
-      if (is_caller && !is_system_library(path)) stripped_file_ = unnamed.name;
-      return symbols_.try_emplace(address, Symbol{address + 1, std::move(unnamed)})
-          .first->second.function;
-    }
-    const std::uint64_t begin = address - offset;
-    Function function{short_name(name), true};
-    function.is_own = !is_system_library(path) && !is_foreign_name(function.name);
-    GElf_Shdr text{};
-    if (function.is_own && dw_.gelf_getshdr(dw_.elf_getscn(file, section), &text) != nullptr) {
-      constexpr std::size_t longest = 1 << 20;
-      function.code = code_hash(memory_.read(begin, std::min<std::size_t>(symbol.st_size, longest)),
-                                begin, range, {range.begin, bias + text.sh_addr + text.sh_size});
-    }
-    return symbols_.try_emplace(begin, Symbol{begin + symbol.st_size, std::move(function)})
-        .first->second.function;
-  }
-
-  const Libdw& dw_ = libdw();
-  pid_t pid_;
-  const ProcessMemory& memory_;
-  Dwfl* session_ = begin_session();
-  const ThreadState* state_ = nullptr;       ///< While it is unwound.
-  std::map<std::uint64_t, Symbol> symbols_;  ///< By their first address.
-  Function unknown_{"(unknown code)"};
-  std::string stripped_file_;
-  std::size_t unknown_addresses_ = 0;
-  std::size_t next_listing_ = 0;
+  Registers registers_;
+  std::string_view copy_;
+  std::uint64_t copy_start_;
+  AddressSpace& space_;
 };
 
-#else
+}  // namespace
 
-std::string why_no_stacks() {
-#if defined(__linux__) && defined(__x86_64__)
-  return "no functions are named, as this stepmeter was built without libdw. Install libdw-dev, "
-         "and build it again";
-#else
-  return "no functions are named, as that needs Linux on x86-64. Use this system's own profiler or "
-         "debugger";
-#endif
-}
-
-class Unwinder::Process {
- public:
-  Process(pid_t /*pid*/, const ProcessMemory& /*memory*/) {}
-  static std::optional<Stack> unwind(const ThreadState& /*state*/) { return std::nullopt; }
-  static std::string location_of(std::uint64_t /*address*/) { return ""; }
-  static std::string stripped_file() { return ""; }
-};
-
-#endif
-
-Unwinder::Unwinder(std::int64_t pid)
-    : pid_(pid),
-      memory_(pid),
-      process_(std::make_unique<Process>(static_cast<pid_t>(pid), memory_)) {}
-
-Unwinder::~Unwinder() = default;
-
-std::optional<Stack> Unwinder::stack_by_stopping(std::int64_t thread, const AtCopy& at_copy) {
-  constexpr std::int64_t shortest_time_slice_ns = 500'000;
-  const auto wait_ns = [&] {
-    return thread_times_of(pid_, thread).value_or(ThreadTimes()).wait_ns;
-  };
-  const std::int64_t earlier_wait_ns = wait_ns();
-  const std::optional<ThreadState> state = state_by_stopping(thread, memory_, at_copy, error_);
-  if (!state) return std::nullopt;
-  // A call that asks for the CPU time gives way even to the sampler, which takes less than a slice.
-  const bool lost_cpu =
-      state->is_after_call &&
-      wait_ns() - earlier_wait_ns > (state->asked_for_cpu_time ? 0 : shortest_time_slice_ns);
-  std::optional<Stack> stack = process_->unwind(*state);
-  if (stack) stack->lost_cpu_at_call = lost_cpu;
-  return stack;
-}
-
-std::optional<Stack> Unwinder::stack_of(std::int64_t thread, Sleepers sleepers,
-                                        const AtCopy& at_copy) {
-  if (memory_.error() != 0) return std::nullopt;
-  const std::optional<ThreadState> asleep = state_of_sleeper(pid_, thread, memory_, at_copy);
-  if (!asleep) return stack_by_stopping(thread, at_copy);
-  std::optional<Stack> stack = process_->unwind(*asleep);
-  const bool is_whole =
-      stack && stack->charged().function->is_own && !stack->frames.back().function->is_own;
-  if (!is_whole && asleep->sleep_outlasts_stop &&
-      sleepers == Sleepers::stopped_if_that_shows_more) {
-    if (std::optional<Stack> more = stack_by_stopping(thread, at_copy)) stack = std::move(more);
-  }
-  if (stack) stack->is_asleep = true, stack->lost_cpu_at_call = false;
-  return stack;
-}
-
-std::optional<Stack> Unwinder::stack_if_running(std::int64_t thread) {
-  if (memory_.error() != 0 || !is_running(pid_, thread)) return std::nullopt;
-  return stack_by_stopping(thread, [] {});
-}
-
-std::string Unwinder::location_of(std::uint64_t address) const {
-  return process_->location_of(address);
-}
-
-std::string Unwinder::problem() const {
-  if (error_ != 0 && error_ != ENOENT && error_ != ESRCH) {
-    return fmt::format(
-        "functions cannot be named, as the system refuses ptrace ({}). Let stepmeter start the "
-        "program, with no debugger; "
-        "kernel.yama.ptrace_scope must be 0 or 1, and a container must allow ptrace",
-        std::strerror(error_));
-  }
-  if (process_->stripped_file().empty()) return "";
-  return fmt::format(
-      "functions of '{}' have no names, as it is stripped. Link it without -s, and do not run "
-      "strip on it",
-      process_->stripped_file());
+Stack unwind(const ThreadState& state, AddressSpace& space) {
+  return Walk(state, space).to_the_end();
 }
 
 }  // namespace stepmeter::cli

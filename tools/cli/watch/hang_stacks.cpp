@@ -6,6 +6,9 @@
 
 #include "process/process_tree.hpp"
 #include "process/processes.hpp"
+#include "stacks/charging.hpp"
+#include "stacks/tracer.hpp"
+#include "stacks/unwinder.hpp"
 #include "stepmeter/basics/escape.hpp"
 #include "watch/alarms.hpp"
 
@@ -46,58 +49,79 @@ std::vector<std::pair<std::int64_t, LiveMeter*>> processes_of(const LiveJob& job
   return processes;
 }
 
-/// What lies deeper in a library changes from moment to moment, and would keep equal threads apart.
-/// A thread with none of the user's code shows all its frames but those of libc.
-std::vector<StackLine> shown_lines(const Stack& stack, const Unwinder& unwinder,
-                                   std::map<std::uint64_t, std::string>& locations) {
+/// What lies deeper in a runtime changes from moment to moment, and would keep equal threads apart.
+/// A thread that is in runtimes alone shows all its frames but those of libc.
+std::vector<StackLine> shown_lines(
+    const Stack& stack, const Charge& charge,
+    std::map<std::pair<const Function*, std::uint64_t>, std::string>& locations) {
   std::vector<StackLine> lines;
-  if (!stack.charged().function->is_own) {
-    for (const Frame& frame : stack.frames) {
-      const std::string& name = frame.function->name;
-      if (lines.empty() || (name != lines.back().function && !starts_with(name, "libc.so")))
+  if (charge.frames.empty()) {
+    for (const Frame& frame : stack) {
+      const std::string& name = frame.function->label();
+      if (lines.empty() ||
+          (name != lines.back().function && frame.function->file_name.rfind("libc.so", 0) != 0))
         lines.push_back({name, ""});
     }
     return lines;
   }
-  if (std::string callee = stack.callee(); !callee.empty())
-    lines.push_back({std::move(callee), ""});
-  for (const Frame& frame : stack.frames) {
-    if (!frame.function->is_own) continue;
-    const auto [location, is_new] = locations.try_emplace(frame.address);
-    if (is_new) location->second = unwinder.location_of(frame.address);
+  if (!charge.callee.empty()) lines.push_back({charge.callee, ""});
+  for (const Frame& frame : charge.frames) {
+    const auto [location, is_new] = locations.try_emplace({frame.function, frame.address});
+    if (is_new) location->second = line_of(frame);
     lines.push_back({frame.function->name, location->second});
   }
+  if (stack.back().function == &unknown_callers) lines.push_back({unknown_callers.label(), ""});
   return lines;
+}
+
+struct ThreadStack {
+  LiveMeter* meter;
+  bool is_main_thread;
+  Stack stack;
+};
+
+/// A thread that sleeps is not stopped. `refusal` gets the errno value if the system refuses.
+void add_stacks(std::vector<ThreadStack>& stacks, std::int64_t pid, LiveMeter* meter,
+                CodeFiles& files, int& refusal) {
+  AddressSpace space(pid, files);
+  for (const std::int64_t thread : threads_of(pid)) {
+    ThreadReader reader(pid, thread);
+    std::optional<ThreadState> state = reader.state_if_asleep();
+    if (!state) state = state_by_stopping(thread, reader, refusal);
+    if (state) stacks.push_back({meter, thread == meter->pid, unwind(*state, space)});
+  }
 }
 
 }  // namespace
 
-HangStacks stacks_of(const LiveJob& job, Sleepers sleepers) {
+HangStacks stacks_of(const LiveJob& job) {
   HangStacks stacks{job.name(), {}, ""};
   const auto processes = processes_of(job);
   if (processes.empty()) return stacks;
   stacks.problem = why_no_stacks();
   if (!stacks.problem.empty()) return stacks;
+  CodeFiles files;
+  std::vector<ThreadStack> threads;
+  int refusal = 0;
+  for (const auto& [pid, meter] : processes) add_stacks(threads, pid, meter, files, refusal);
+  files.name_functions();
+  if (refusal != 0)
+    stacks.problem = "functions cannot be named, as " + ptrace_refusal_text(refusal);
   std::map<std::vector<StackLine>, Gathered> by_lines;
-  for (const auto& [pid, meter] : processes) {
-    Unwinder unwinder(pid);
-    std::map<std::uint64_t, std::string> locations;
-    for (const std::int64_t thread : threads_of(pid)) {
-      std::optional<Stack> stack;
-      trace_while([&] {
-        stack = unwinder.stack_of(thread, sleepers);
-        return false;
-      });
-      if (!stack) continue;
-      Gathered& group = by_lines[shown_lines(*stack, unwinder, locations)];
-      if (std::count(group.meters.begin(), group.meters.end(), meter) == 0)
-        group.meters.push_back(meter);
-      ++group.threads;
-      group.has_own_code = stack->charged().function->is_own;
-      group.has_main_thread = group.has_main_thread || thread == meter->pid;
-      group.has_suspect = group.has_suspect || job.suspects_rank(*meter);
-    }
-    if (stacks.problem.empty()) stacks.problem = unwinder.problem();
+  std::map<std::pair<const Function*, std::uint64_t>, std::string> locations;
+  for (const auto& [meter, is_main_thread, stack] : threads) {
+    const Charge charge = charge_of(stack, CodeOwner::library);
+    Gathered& group = by_lines[shown_lines(stack, charge, locations)];
+    if (std::count(group.meters.begin(), group.meters.end(), meter) == 0)
+      group.meters.push_back(meter);
+    ++group.threads;
+    group.has_own_code = std::any_of(stack.begin(), stack.end(), [](const Frame& frame) {
+      return frame.function->owner == CodeOwner::user;
+    });
+    group.has_main_thread = group.has_main_thread || is_main_thread;
+    group.has_suspect = group.has_suspect || job.suspects_rank(*meter);
+    if (stacks.problem.empty() && group.has_own_code && !charge.stripped_file.empty())
+      stacks.problem = stripped_file_problem(charge.stripped_file);
   }
   std::vector<std::pair<std::vector<StackLine>, Gathered>> sorted(by_lines.begin(), by_lines.end());
   std::stable_sort(sorted.begin(), sorted.end(), [](const auto& left, const auto& right) {

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "output/json.hpp"
-#include "stacks/unwinder.hpp"
 #include "watch/hangs.hpp"
 
 namespace stepmeter::cli {
@@ -22,7 +21,7 @@ struct StackLine {
 
 /// Threads that are at one place.
 struct StackGroup {
-  /// Innermost first: the library function that they are in, and then the user's own.
+  /// Innermost first: the runtime's function that they are in, and then all that are no runtime's.
   std::vector<StackLine> lines;
   std::vector<std::int64_t> ranks;
   std::string ranks_text;  ///< Empty for a job of one rank.
@@ -36,7 +35,7 @@ struct HangStacks {
 };
 
 /// Of the job's processes on this host, and their children.
-HangStacks stacks_of(const LiveJob& job, Sleepers sleepers);
+HangStacks stacks_of(const LiveJob& job);
 
 Strings lines_of(const HangStacks& stacks);
 /// Adds an entry to `list` for each group.

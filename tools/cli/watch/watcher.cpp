@@ -195,16 +195,14 @@ class Watcher {
     if (std::exchange(last_error_, error.what()) != error.what()) say(error.what());
   }
 
-  /// Only a job that is about to be ended has its sleeping threads stopped.
   void take_stacks_of_new_hangs() {
     std::set<std::string> hung;
     const auto take = [&](const LiveJob& job) {
       hung.insert(job.meters[0]->run.run);
-      if (flags_.stop_on_hang && look_.is_program_hung && job.is_of_program()) {
-        output_.add_stacks(stacks_of(job, Sleepers::stopped_if_that_shows_more));
-      } else if (hung_.count(job.meters[0]->run.run) == 0) {
-        output_.add_stacks(stacks_of(job, Sleepers::never_stopped));
-      }
+      const bool is_to_be_ended =
+          flags_.stop_on_hang && look_.is_program_hung && job.is_of_program();
+      if (is_to_be_ended || hung_.count(job.meters[0]->run.run) == 0)
+        output_.add_stacks(stacks_of(job));
     };
     for (const LiveJob& job : look_.jobs) {
       if (job.is_hung && !job.is_bystander) take(job);

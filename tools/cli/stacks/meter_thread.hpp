@@ -1,0 +1,42 @@
+// Watches the thread that takes a meter's steps, for the time in which it does not run.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "stacks/followed_meter.hpp"
+#include "stacks/thread_state.hpp"
+
+namespace stepmeter::cli {
+
+/// Owns what the kernel had counted for that thread at the last look.
+class MeterThread {
+ public:
+  using Unwind = std::function<const Stack*(const ThreadState&)>;
+
+  MeterThread(std::int64_t pid, FollowedMeter meter) : pid_(pid), meter_(std::move(meter)) {}
+
+  FollowedMeter& meter() { return meter_; }
+  [[nodiscard]] const FollowedMeter& meter() const { return meter_; }
+  /// `thread` is the id that its own process knows, and has just been sampled.
+  bool is_thread(std::int64_t thread);
+  /// Gives the meter the wait for a CPU since the last look, and a sample if the thread sleeps.
+  void look(const Unwind& unwind);
+  /// It has slept in the last second, or has sleep that no sample stands for yet.
+  [[nodiscard]] bool sleeps() const;
+  /// As of `ThreadReader`.
+  [[nodiscard]] int refusal() const { return reader_ ? reader_->refusal() : 0; }
+
+ private:
+  void follow(std::int64_t thread);
+
+  std::int64_t pid_;
+  FollowedMeter meter_;
+  std::int64_t thread_ = 0;
+  std::optional<ThreadReader> reader_;
+  std::optional<ThreadTimes> times_;
+  std::int64_t sampled_sleep_ns_ = 0;  ///< The thread's sleep up to its last sample.
+  std::int64_t seen_asleep_ns_ = 0;
+};
+
+}  // namespace stepmeter::cli
