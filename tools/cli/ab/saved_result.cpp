@@ -34,6 +34,7 @@ constexpr const char* judged_anew = "The pairs are judged anew, by the flags giv
 
 void take_saved(Comparison& comparison, const AbResult& saved, bool is_anew) {
   comparison.functions = saved.functions;
+  comparison.faster_functions = saved.faster_functions;
   if (saved.loss_match) apply_loss_match(*saved.loss_match, comparison);
   if (is_anew) {
     comparison.notes.push_back(fmt::format("{}; ab said {}", judged_anew, saved.verdict));
@@ -91,7 +92,8 @@ void save_result(const Comparisons& comparisons, const Gate& gate, const Strings
                           each.functions,
                           gate.max_memory_rise,
                           each.loss_match,
-                          each.earlier_pairs};
+                          each.earlier_pairs,
+                          each.faster_functions};
     for (const Side* side : {&each.base.runs, &each.next.runs}) {
       for (const Job* run : *side) {
         PairMember& pair = *by_folder[folders.at(run)].emplace_back(*run).pair;

@@ -40,6 +40,7 @@ struct Comparison {
   std::vector<TimeChange> time_changes;
   PauseChanges pause_changes;
   std::vector<FunctionChange> functions;  ///< From `ab`, largest first.
+  std::vector<FunctionChange> faster_functions;
   std::vector<Difference> differences;
   std::vector<double> pairs;  ///< The change in each, if the runs are paired.
   bool turns = false;

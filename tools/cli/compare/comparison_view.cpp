@@ -6,7 +6,7 @@
 #include "compare/differences_json.hpp"
 #include "compare/memory_change.hpp"
 #include "output/terminal_text.hpp"
-#include "stacks/profile.hpp"
+#include "stacks/stack.hpp"
 #include "stepmeter/prose/quantities.hpp"
 
 namespace stepmeter::cli {
@@ -28,18 +28,56 @@ std::string place_text(const FunctionChange& function) {
                      function.other_thread ? ", in another thread" : where);
 }
 
+/// The first function, and those that the noise does not tell apart from it.
+std::string slower_text(const std::vector<FunctionChange>& functions) {
+  Strings places;
+  for (const FunctionChange& each : functions) {
+    const double gap_ns = functions[0].change_ns - each.change_ns;
+    if (gap_ns <= std::hypot(functions[0].margin_ns, each.margin_ns) &&
+        !lists(places, place_text(each)))
+      places.push_back(place_text(each));
+  }
+  return joined(places, "; ");
+}
+
 Table function_table(const Comparison& comparison) {
-  Table table{{"function", "phase", "more per step (95% range)", "line"}, {}};
-  for (const FunctionChange& each : comparison.functions) {
-    const auto text_of = [](double ns) { return seconds_text(ns / 1e9); };
-    table.rows.push_back({with_callee(each.name, each.callee),
-                          each.other_thread ? "another thread" : each.phase,
-                          fmt::format("+{} ({} to {})", text_of(each.change_ns),
-                                      text_of(each.change_ns - each.margin_ns),
-                                      text_of(each.change_ns + each.margin_ns)),
-                          each.location});
+  Table table{{"function", "phase", "per step", "change (95% range)", "line"}, {}};
+  const auto text_of = [](double ns) { return seconds_text(ns / 1e9); };
+  for (const auto* functions : {&comparison.functions, &comparison.faster_functions}) {
+    for (const FunctionChange& each : *functions) {
+      table.rows.push_back(
+          {with_callee(each.name, each.callee), each.other_thread ? "another thread" : each.phase,
+           each.base_ns && each.new_ns ? text_of(*each.base_ns) + " → " + text_of(*each.new_ns)
+                                       : "",
+           fmt::format("{}{} ({} to {})", each.change_ns > 0 ? "+" : "", text_of(each.change_ns),
+                       text_of(each.change_ns - each.margin_ns),
+                       text_of(each.change_ns + each.margin_ns)),
+           each.location});
+    }
   }
   return without_empty_last_column(std::move(table));
+}
+
+Json functions_json(const std::vector<FunctionChange>& functions) {
+  const auto whole_ns = [](std::optional<double> ns) {
+    return ns ? Json(std::llround(*ns)) : Json();
+  };
+  Json list = Json::array();
+  for (const FunctionChange& each : functions) {
+    list.push_back(
+        {{"name", each.name},
+         {"phase", each.phase},
+         {"base_ns", whole_ns(each.base_ns)},
+         {"new_ns", whole_ns(each.new_ns)},
+         {"change_ns", whole_ns(each.change_ns)},
+         {"interval",
+          {whole_ns(each.change_ns - each.margin_ns), whole_ns(each.change_ns + each.margin_ns)}},
+         {"callee", text_or_null(each.callee)},
+         {"location", text_or_null(each.location)},
+         {"other_thread", each.other_thread},
+         {"same_code", each.same_code}});
+  }
+  return list;
 }
 
 std::string pairs_text(const Comparison& comparison) {
@@ -80,7 +118,7 @@ Table verdict_table(const Comparison& comparison, const Gate& gate) {
     table.rows.push_back({"change", text + "; tolerance " + percent_text(gate.tolerance)});
   }
   if (!comparison.functions.empty())
-    table.rows.push_back({"slower", place_text(comparison.functions[0])});
+    table.rows.push_back({"slower", slower_text(comparison.functions)});
   if (comparison.wall_change)
     table.rows.push_back(
         {"wall clock", change_text(*comparison.wall_change) + ", with the wait for a CPU"});
@@ -150,19 +188,8 @@ Json json_of(const Comparison& comparison, const Gate& gate) {
                                  : Json(comparison.pause_changes.wall_time_change);
   if (const auto& match = comparison.loss_match)
     json["loss_match"] = {{"same", or_null(match->same)}, {"text", match->text}};
-  json["functions"] = Json::array();
-  for (const FunctionChange& each : comparison.functions) {
-    json["functions"].push_back({{"name", each.name},
-                                 {"phase", each.phase},
-                                 {"change_ns", std::llround(each.change_ns)},
-                                 {"interval",
-                                  {std::llround(each.change_ns - each.margin_ns),
-                                   std::llround(each.change_ns + each.margin_ns)}},
-                                 {"callee", text_or_null(each.callee)},
-                                 {"location", text_or_null(each.location)},
-                                 {"other_thread", each.other_thread},
-                                 {"same_code", each.same_code}});
-  }
+  json["functions"] = functions_json(comparison.functions);
+  json["faster_functions"] = functions_json(comparison.faster_functions);
   add_differences(json, comparison.time_changes, comparison.differences);
   return json;
 }

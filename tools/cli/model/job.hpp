@@ -67,16 +67,18 @@ constexpr const char* pair_tag = "ab";
 inline constexpr std::array side_names{"base", "new"};
 inline constexpr std::array side_labels{"BASE", "NEW"};
 
-/// A function whose time per step grew.
+/// A function whose time per step changed.
 struct FunctionChange {
   std::string name;
   std::string phase;     ///< For one in another thread, that of the wait for it.
-  std::string callee;    ///< The library function below it, if the time grew there.
+  std::string callee;    ///< The function under it in which the time changed, if any.
   std::string location;  ///< Its file and line, with debug information.
   bool other_thread = false;
   bool same_code = false;  ///< Its machine code is the same on both sides.
   double change_ns = 0;
-  double margin_ns = 0;  ///< Half the width of the 95% range.
+  double margin_ns = 0;                ///< Half the width of the 95% range.
+  std::optional<double> base_ns = {};  ///< 0.3 saved neither.
+  std::optional<double> new_ns = {};
 
   template <class Self, class Field>
   static void each(Self& self, Field& field) {
@@ -88,6 +90,8 @@ struct FunctionChange {
     field("same_code", self.same_code);
     field("change_ns", self.change_ns);
     field("margin_ns", self.margin_ns);
+    field("base_ns", self.base_ns);
+    field("new_ns", self.new_ns);
   }
 };
 
@@ -119,6 +123,7 @@ struct AbResult {
   std::optional<double> max_memory_rise = {};
   std::optional<LossMatch> loss_match = {};
   std::vector<double> earlier_pairs = {};  ///< The change in each whole pair before those in turns.
+  std::vector<FunctionChange> faster_functions = {};
 
   template <class Self, class Field>
   static void each(Self& self, Field& field) {
@@ -130,6 +135,7 @@ struct AbResult {
     field("verdict", self.verdict);
     field("reasons", self.reasons);
     field("functions", self.functions);
+    field("faster_functions", self.faster_functions);
     field("max_memory_rise", self.max_memory_rise);
     field("loss_match", self.loss_match);
     field("earlier_pairs", self.earlier_pairs);
