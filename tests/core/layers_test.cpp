@@ -55,7 +55,8 @@ TEST_CASE("each layer of the library includes only those below it") {
 TEST_CASE("so does each folder of the command, which uses no engine and no sink") {
   const Strings shared{"stepmeter/api/",    "stepmeter/basics/", "stepmeter/log/",
                        "stepmeter/live/",   "stepmeter/prose/",  "stepmeter/diagnosis/",
-                       "stepmeter/system/", "outcome.hpp",       "vocabulary.hpp"};
+                       "stepmeter/system/", "outcome.hpp",       "vocabulary.hpp",
+                       "sample_pool.hpp"};
   auto allowed = stacked(
       "", {"model", "statistics", "output", "text_log", "log", "process", "stacks"}, shared);
   Strings below_commands = allowed["stacks"];

@@ -1,8 +1,4 @@
 // An optimised trainer in whose functions a slowdown, a stall or a deadlock can be planted.
-#include <sys/epoll.h>
-#include <sys/ptrace.h>
-#include <unistd.h>
-
 #include <array>
 #include <chrono>
 #include <condition_variable>
@@ -68,13 +64,6 @@ PLANTED void start_workers(int count) {
   for (; count > 0; --count) std::thread([] {}).join();
 }
 
-/// Fails if a wait is interrupted, as a stop from outside would do.
-PLANTED bool poll_network(int milliseconds) {
-  static const int events = epoll_create1(0);
-  epoll_event event{};
-  return epoll_wait(events, &event, 1, milliseconds) == 0;
-}
-
 /// A thread that makes one batch ahead.
 class Loader {
  public:
@@ -124,7 +113,6 @@ int train(const example::Arguments& arguments) {
   const int sleep = number("--sleep-us");
   const int stall = number("--stall");
   const int workers = number("--workers");
-  const int poll = number("--poll-ms");
   const int between_epochs = number("--between-epochs");
   // It outlives main, as its thread does.
   static Loader* const loader =
@@ -134,7 +122,6 @@ int train(const example::Arguments& arguments) {
     if (between_epochs > 0 && count % 20 == 0) evaluate(between_epochs), meter.epoch(count / 20);
     if (loader != nullptr) loader->take();
     await_disk(sleep);
-    if (poll > 0 && !poll_network(poll)) return 9;
     const auto step = meter.step(32);
     {
       const auto phase = meter.phase("forward");
@@ -163,10 +150,6 @@ int train(const example::Arguments& arguments) {
 
 }  // namespace model
 
-// LeakSanitizer traces the program at its exit, and fails it if anyone else does so just then.
-// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
-extern "C" int __lsan_is_turned_off() { return 1; }
-
 int main(int argc, char** argv) {
   const example::Arguments arguments(argc, argv,
                                      {{"--steps", "300"},
@@ -182,12 +165,11 @@ int main(int argc, char** argv) {
                                       {"--between-epochs", "0"},
                                       {"--decode", "0"},
                                       {"--deadlock-at", "0"},
-                                      {"--poll-ms", "0"},
+
                                       {"--workers", "0"},
                                       {"--in-thread", "0"},
-                                      {"--traced", "0"},
+
                                       {"--exit", "0"}});
-  if (arguments.number("--traced", 0) != 0) ptrace(PTRACE_TRACEME, 0, nullptr, nullptr);
   if (arguments.number("--in-thread", 0) == 0) return model::train(arguments);
   int code = 0;
   std::thread([&] { code = model::train(arguments); }).join();

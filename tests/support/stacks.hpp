@@ -1,7 +1,7 @@
 // What the tests of stacks share.
 #pragma once
 
-#include "stacks/unwinder.hpp"
+#include "stacks/elf_file.hpp"
 #include "support/command.hpp"
 
 namespace test {

@@ -3,22 +3,18 @@
 
 #include <random>
 
+#include "cli/stacks/made_up_stacks.hpp"
 #include "support/process.hpp"
 
 namespace {
 
 namespace cli = stepmeter::cli;
 
-/// Milliseconds in each step. A name that starts with `wait` sleeps, and one that starts with
-/// `load` is in another thread.
+/// Milliseconds in each step, by the stack under `main`. One that starts with `wait` sleeps, and
+/// one that starts with `load` is in another thread.
 using Costs = std::map<std::string, double>;
 
 bool is_in_loader(const std::string& name) { return name.rfind("load", 0) == 0; }
-
-const char* phase_of(const std::string& name) {
-  if (name == "wait for a batch") return "reader";
-  return is_in_loader(name) ? "" : "forward";
-}
 
 double step_seconds_of(const Costs& costs) {
   double sum = 0;
@@ -26,28 +22,40 @@ double step_seconds_of(const Costs& costs) {
   return sum;
 }
 
-/// Four runs of two seconds, with about a sample in each millisecond.
+/// Eight runs of four seconds, with a sample in every 4 ms.
 std::vector<cli::Samples> sampled(const Costs& costs, std::mt19937& random) {
-  std::vector<cli::Samples> runs(4);
+  std::vector<cli::Samples> runs(8);
   for (cli::Samples& run : runs) {
-    run.steps = std::llround(2 / step_seconds_of(costs));
     for (const auto& [name, ms] : costs) {
-      const int count = std::poisson_distribution<int>(2 * ms / step_seconds_of(costs))(random);
-      const cli::SampledTime time{count * 1e-3, count * 1e-6};
-      cli::FunctionTime& function = run.functions[{phase_of(name), name, is_in_loader(name)}];
-      function.SampledTime::add(time);
-      function.asleep_seconds = name.rfind("wait", 0) == 0 ? time.seconds : 0;
-      if (!is_in_loader(name)) run.in_steps.add(time);
+      const int count = std::poisson_distribution<int>(ms / step_seconds_of(costs))(random);
+      const cli::SamplePlace place{
+          &test::stack_of("main;" + name), is_in_loader(name) ? "" : "forward",
+          is_in_loader(name) ? cli::TimeKind::other_thread : cli::TimeKind::step,
+          name.rfind("wait", 0) == 0};
+      run.times[place] = {count * 4e-3, count * 16e-6};
     }
   }
   return runs;
 }
 
+cli::FunctionChanges changes_of(const Costs& base, const Costs& next, std::mt19937& random) {
+  return cli::function_changes({sampled(base, random), sampled(next, random)},
+                               {step_seconds_of(base), step_seconds_of(next), 0}, false);
+}
+
 std::vector<cli::FunctionChange> blamed(const Costs& base, const Costs& next,
                                         std::mt19937& random) {
-  const std::vector<cli::Samples> before = sampled(base, random);
-  return cli::function_changes(before, sampled(next, random),
-                               {step_seconds_of(base), step_seconds_of(next), 0}, false);
+  return changes_of(base, next, random).slower;
+}
+
+/// As the table shows them, the slower ones first.
+std::string rows_of(const Costs& base, const Costs& next) {
+  std::mt19937 random(31);
+  const cli::FunctionChanges changes = changes_of(base, next, random);
+  std::string rows;
+  for (const auto& row : changes.slower) rows += '+' + cli::with_callee(row.name, row.callee) + ' ';
+  for (const auto& row : changes.faster) rows += '-' + cli::with_callee(row.name, row.callee) + ' ';
+  return rows;
 }
 
 Costs many_functions() {
@@ -96,26 +104,33 @@ TEST_CASE("a loader's function is blamed only beside a longer wait") {
   CHECK(hidden[0].name == "train");
 }
 
-TEST_CASE("a wait that sampling has changed counts as long as it was in the verdict's runs") {
-  std::mt19937 random(23);
-  double sampled_wait = 9;
-  SUBCASE("longer") {}
-  SUBCASE("shorter") { sampled_wait = 0.3; }
-  const auto base = sampled({{"train", 9}}, random);
-  const auto next = sampled({{"train", 9}, {"wait for a batch", sampled_wait}}, random);
-  const auto functions =
-      cli::function_changes(base, next, {0.009, 0.010, 0, 0, {0, 0}, {0.1, 0.1}}, false);
-  REQUIRE(functions.size() == 1);
-  CHECK(functions[0].name == "wait for a batch");
-  CHECK(functions[0].change_ns == doctest::Approx(1e6));
+TEST_CASE("a function that is renamed, inlined or moved is no change") {
+  const Costs base{{"step;old", 40}, {"step", 20}, {"step;kept", 10}, {"bias", 10}};
+  CHECK(rows_of(base, {{"step;renamed", 40}, {"step", 20}, {"step;kept", 10}, {"bias", 20}}) ==
+        "+bias ");
+  CHECK(rows_of(base, {{"step", 60}, {"step;kept", 10}, {"bias", 20}}) == "+bias ");
+  CHECK(rows_of(base, {{"step;old", 40}, {"step;split", 20}, {"step;kept", 10}, {"bias", 20}}) ==
+        "+bias ");
+  CHECK(rows_of(base, {{"old", 40}, {"step", 20}, {"step;kept", 10}, {"bias", 20}}) == "+bias ");
 }
 
-TEST_CASE("a loader's function keeps its time per step where sampling has slowed the steps") {
-  std::mt19937 random(23);
-  const auto base = sampled({{"train", 12}, {"load", 9}}, random);
-  const auto next = sampled({{"train", 10}, {"wait", 2}, {"load", 12}}, random);
-  const auto functions = cli::function_changes(base, next, {0.010, 0.012, 0}, false);
-  REQUIRE(functions.size() == 2);
-  CHECK(functions[0].name == "load");
-  CHECK(std::abs(functions[0].change_ns - 3e6) <= functions[0].margin_ns);
+TEST_CASE("a new function is the name, unless it has taken the place of something else") {
+  const Costs base{{"step;old", 20}, {"step;lib:backward", 30}, {"bias", 30}};
+  CHECK(rows_of(base, {{"step;old", 20},
+                       {"step;lib:backward", 30},
+                       {"bias", 30},
+                       {"step;added;lib:item", 10},
+                       {"step;added;lib:index", 10}}) == "+added ");
+  CHECK(rows_of(base, {{"step;other", 40}, {"step;lib:backward", 30}, {"bias", 30}}) ==
+        "+step → other ");
+}
+
+TEST_CASE("a row has the time of what it names on both sides, and faster functions are listed") {
+  const Costs base{{"step;rt:sgemm", 20}, {"step;rt:memcpy", 20}, {"step", 20}, {"bias", 30}};
+  const Costs next{{"step;rt:sgemm", 50}, {"step;rt:memcpy", 40}, {"step", 20}, {"bias", 10}};
+  CHECK(rows_of(base, next) == "+step → sgemm +step → memcpy -bias ");
+  std::mt19937 random(31);
+  const cli::FunctionChange first = blamed(base, next, random).at(0);
+  CHECK(first.base_ns.value_or(0) == doctest::Approx(20e6).epsilon(0.1));
+  CHECK(first.new_ns.value_or(0) == doctest::Approx(50e6).epsilon(0.1));
 }

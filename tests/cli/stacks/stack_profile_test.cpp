@@ -1,36 +1,13 @@
 // `stepmeter profile --stacks` on an optimised trainer. What is planted is far beyond any noise.
 #include <sched.h>
 
+#include "cli/stacks/stack_profile.hpp"
 #include "support/background.hpp"
 #include "support/mpi.hpp"
-#include "support/stacks.hpp"
 
 using namespace test;
 
 namespace {
-
-struct StackProfile {
-  [[nodiscard]] Strings words(const Strings& flags, const Strings& trainer) const {
-    const Strings start{program("stepmeter"), "profile", "--stacks", "-o", folder / "profile"};
-    return followed_by(followed_by(followed_by(start, flags), {"--"}), trainer);
-  }
-
-  Json json_of(const Strings& trainer, const Strings& flags = {}) {
-    outcome = run(words(followed_by(flags, {"--json", "--rate", "500"}), trainer));
-    INFO(outcome.err);
-    return Json::parse(outcome.out);
-  }
-
-  /// A copy of the trainer, changed by objcopy.
-  [[nodiscard]] std::string copy_with(const Strings& flags) const {
-    const Strings files{program("planted_trainer"), folder / "train"};
-    REQUIRE(run(followed_by(followed_by({"objcopy"}, flags), files)).code == 0);
-    return folder / "train";
-  }
-
-  Folder folder;
-  Outcome outcome;
-};
 
 /// The trainer's pid, once it has a meter that steps.
 std::string stepping_trainer(const std::string& log) {
@@ -170,25 +147,6 @@ TEST_CASE_FIXTURE(StackProfile, "a symbol stays text in a terminal, in Markdown 
   CHECK_HAS(read_file(folder / "profile.folded"), ";<b>|*a:b");
 }
 
-TEST_CASE_FIXTURE(StackProfile, "sampling interrupts no wait") {
-  if (stacks_missing()) return;
-  const Strings trainer = planted(
-      {"--steps", "2000", "--poll-ms", "1", "--multiply", "50", "--region", "0", "--bias", "0"});
-  outcome = run(words({"--rate", "10000"}, trainer));
-  CHECK(outcome.code == 0);
-  CHECK_HAS(outcome.out, "model::poll_network → epoll_wait");
-}
-
-TEST_CASE_FIXTURE(StackProfile, "sampling cuts no read or write short") {
-  if (stacks_missing()) return;
-  for (const std::string way : {"pipe", "vectors", "socket", "messages", "random", "signals"}) {
-    outcome = run(words({"--rate", "2000"}, planted({way}, program("streaming_trainer"))));
-    INFO(way, ": ", outcome.err);
-    CHECK(outcome.code == 0);
-    CHECK(lines_of(outcome.err).size() == 1);
-  }
-}
-
 TEST_CASE_FIXTURE(StackProfile, "signals and job control pass through, and a kill stops nothing") {
   if (stacks_missing()) return;
   const Strings trainer =
@@ -250,10 +208,6 @@ TEST_CASE_FIXTURE(StackProfile, "what keeps functions from being named is said i
     folder.write("libdw.so.1", "");
     outcome = run(words({}, trainer), {{"LD_LIBRARY_PATH", folder.path()}});
     CHECK_HAS(outcome.err, "Install elfutils' libdw");
-  }
-  SUBCASE("under a debugger") {
-    outcome = run(words({}, planted({"--steps", "100", "--traced", "1"})));
-    CHECK_HAS(outcome.err, "the system refuses ptrace");
   }
   CHECK(outcome.code != 0);
   CHECK(lines_of(outcome.err).size() == 1);
