@@ -6,7 +6,7 @@ if(Tracy_FOUND)
 endif()
 
 if(STEPMETER_BUILD_CLI)
-  foreach(name gate_rates history_rates)
+  foreach(name gate_rates history_rates perf_shares)
     stepmeter_program(${name} ${name}.cpp)
     stepmeter_own_target(${name})
     target_include_directories(${name} PRIVATE ..)
