@@ -1,5 +1,5 @@
 # The library that the command preloads into other programs. It needs only the C library.
-add_library(stepmeter_preload MODULE timers.cpp wrappers.cpp)
+add_library(stepmeter_preload MODULE lines.cpp timers.cpp wrappers.cpp)
 stepmeter_own_flags(stepmeter_preload)
 target_compile_features(stepmeter_preload PRIVATE cxx_std_17)
 target_compile_options(stepmeter_preload PRIVATE

@@ -95,6 +95,7 @@ struct Course {
     pause_effect.add(pace, paused);
   }
 
+  const char* warmup_setting = "STEPMETER_WARMUP=";  ///< What a number of steps follows.
   Series<Pace, 512> paces;
   PauseEffect pause_effect;
   std::optional<std::int64_t> window_step;  ///< One in the first profiling window.

@@ -89,8 +89,9 @@ STEPMETER_COLD inline void check_pace(Findings& findings, const Run& run, const 
       dips && dips->id == "stalls" && stall_cause(summary).part.kind == SlowPart::Kind::reader;
   for (const std::optional<Finding>& finding :
        {reader_bound(run, summary, reads_stall ? stalled_steps(summary).lost_seconds : 0),
-        early > 0 ? std::optional(warmup_too_short(run, exact, early)) : std::nullopt, dips,
-        trend}) {
+        early > 0 ? std::optional(warmup_too_short(run, exact, early, course.warmup_setting))
+                  : std::nullopt,
+        dips, trend}) {
     if (finding) findings.push_back(Finding(*finding));
   }
 }

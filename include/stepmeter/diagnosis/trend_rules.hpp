@@ -44,16 +44,16 @@ STEPMETER_COLD inline std::size_t points_of_warmup(const Run& run, const Summary
 }
 
 STEPMETER_COLD inline Finding warmup_too_short(const Run& run, const PaceCurve& curve,
-                                               std::size_t points) {
+                                               std::size_t points, const char* setting) {
   const double usual = curve.quartile(2, curve.size() / 2, curve.size());
   const Pace early = curve.sum(0, points);
   return {
       "warmup_too_short",
       fmt::format(
           "the measured steps up to {} are {:.1f} times as slow as the rest, and lose {} of the "
-          "time. Try STEPMETER_WARMUP={:.0f}",
+          "time. Try {}{:.0f}",
           early.step, early.cost() / usual,
-          percent_text((early.seconds - early.work[0] * usual) / curve.seconds()),
+          percent_text((early.seconds - early.work[0] * usual) / curve.seconds()), setting,
           static_cast<double>(early.step - run.options.first_step) + 1)};
 }
 

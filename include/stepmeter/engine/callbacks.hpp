@@ -15,6 +15,7 @@
 #include "stepmeter/system/live_page.hpp"
 #include "stepmeter/system/process.hpp"
 #include "stepmeter/system/turns.hpp"
+#include "stepmeter/system/usage_source.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
@@ -56,6 +57,7 @@ class Callbacks {
   LivePage page;
   ExitNote exit_note;
   ExitWatch exit_watch;
+  UsageSource usage;
 
   static constexpr const char* own_work = "the meter";
   static constexpr const char* device_subject = "Options::device_events";

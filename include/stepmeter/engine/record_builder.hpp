@@ -20,7 +20,6 @@
 #include "stepmeter/log/histogram.hpp"
 #include "stepmeter/log/loss_names.hpp"
 #include "stepmeter/log/time_left.hpp"
-#include "stepmeter/system/memory_room.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
@@ -54,7 +53,7 @@ class RecordBuilder {
       : options_(run.options),
         callbacks_(callbacks),
         time_left_(options_, last_step),
-        memory_(run, memory_room) {
+        memory_(run, callbacks.usage.memory_room) {
     summary_.paused_amid_steps_ns = 0;
   }
 

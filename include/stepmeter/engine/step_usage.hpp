@@ -9,7 +9,7 @@
 
 #include "stepmeter/engine/time_ledger.hpp"
 #include "stepmeter/system/process.hpp"
-#include "stepmeter/system/usage.hpp"
+#include "stepmeter/system/usage_source.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
@@ -67,8 +67,8 @@ class StepUsage {
   static constexpr std::int64_t long_ns = 1'000'000;
 
   /// CPU time would make no sense beside a manual clock's.
-  StepUsage(TimeLedger& ledger, bool has_real_clock) noexcept
-      : ledger_(ledger), has_real_clock_(has_real_clock) {}
+  StepUsage(TimeLedger& ledger, const UsageSource& source, bool has_real_clock) noexcept
+      : ledger_(ledger), source_(source), has_real_clock_(has_real_clock) {}
 
   /// Follows a stamp, and takes `meter` time. Of such time since the last reading, the meter spent
   /// `asleep_ns` asleep in its work, and `turn_ns` waiting for its turn.
@@ -87,8 +87,8 @@ class StepUsage {
       cpu_wait_.forget_total();
       known_wait_ns_.reset();
     }
-    cpu_.add(cpu_ns(CpuOf::process), span_ns, steps_ns, mixed_in_ns + asleep_ns > span_ns / 50);
-    std::optional<std::int64_t> wait_ns = thread_cpu_wait_ns();
+    cpu_.add(source_.cpu_ns(), span_ns, steps_ns, mixed_in_ns + asleep_ns > span_ns / 50);
+    std::optional<std::int64_t> wait_ns = source_.cpu_wait_ns();
     // A wait in this reading is in the next step's time, and so belongs to the next reading.
     if (const std::int64_t held_up_ns = book_work(ledger_.set_aside()); held_up_ns > 0) {
       wait_ns = *known_wait_ns_ - held_up_ns;
@@ -142,7 +142,7 @@ class StepUsage {
     if (ns >= longer_than_work_ns && known_wait_ns_ && thread_ == std::this_thread::get_id()) {
       const GuestScope guest;
       const std::int64_t before_ns = *known_wait_ns_;
-      known_wait_ns_ = thread_cpu_wait_ns().value_or(before_ns);
+      known_wait_ns_ = source_.cpu_wait_ns().value_or(before_ns);
       held_up_ns = (std::min)(*known_wait_ns_ - before_ns, ns);
     }
     ledger_.put_back(held_up_ns);
@@ -153,7 +153,7 @@ class StepUsage {
   STEPMETER_RARE Usage report(bool for_good) noexcept {
     const GuestScope guest;
     memory_at_ns_ = ledger_.elapsed_ns();
-    memory_bytes_ = memory_bytes();
+    memory_bytes_ = source_.memory_bytes();
     read();
     if (!has_real_clock_) ledger_.parts.meter += ledger_.set_aside();
     return {cpu_.report(for_good), cpu_wait_.report(for_good), memory_bytes_,
@@ -161,6 +161,7 @@ class StepUsage {
   }
 
   TimeLedger& ledger_;
+  const UsageSource& source_;
   bool has_real_clock_;
   StepShare cpu_;
   StepShare cpu_wait_;

@@ -30,7 +30,7 @@ class TimingEngine final : public Engine {
         scopes_unwind_(scopes_unwind),
         ledger_(clock),
         callbacks_(std::move(callbacks)),
-        usage_(ledger_, run->context.clock != "manual"),
+        usage_(ledger_, callbacks_.usage, run->context.clock != "manual"),
         records_(*run, schedule.last(), callbacks_),
         schedule_(std::move(schedule)),
         run_(std::move(run)),

@@ -29,6 +29,8 @@ struct Build {
   const char* compiler;
   std::optional<bool> optimised;
   bool scopes_unwind = true;  ///< False for C, where no exception ends a step.
+  /// The command's relay has the last word here. The first probe is that of the system.
+  void (*adapt)(Run&, Callbacks&) = nullptr;
 };
 
 /// With `make_shared`, each class would compile a control block of its own.
@@ -188,6 +190,7 @@ STEPMETER_COLD inline Engine* start_engine(Options&& options, const Build& build
   callbacks.exit_watch = watch_exit();
   if (options.use_environment) callbacks.turns = Turns(environment, run);
   if (profiles && !options.trace_path.empty()) wire_trace(options, run, callbacks);
+  if (build.adapt != nullptr) build.adapt(run, callbacks);
   return new TimingEngine(std::move(owned_run), std::move(schedule),
                           Clock(options.clock, counter != nullptr), std::move(callbacks),
                           build.scopes_unwind);

@@ -28,6 +28,12 @@ class LivePage {
   LivePage(std::string log_path, ForkWatch fork_watch)
       : wanted_(true), fork_watch_(fork_watch), log_path_(std::move(log_path)) {}
 
+  using PageTaker = void (*)(const std::shared_ptr<PageLayout>&);
+
+  /// For steps that another process takes: `taker` gets the page, and keeps its `thread` up to
+  /// date.
+  void leave_thread_to(PageTaker taker) noexcept { taker_ = taker; }
+
   STEPMETER_COLD void open(const Run& run) {
     if (!wanted_) return;
     const std::string record = record_of(run);
@@ -39,7 +45,7 @@ class LivePage {
     record.copy(page_->run.data(), page_->run.size() - 1);
     log_path_.copy(page_->log_path.data(), page_->log_path.size() - 1);
     page_->progress = progress_.progress();
-    note_thread();
+    taker_ != nullptr ? taker_(mapping_) : note_thread();
     if (run.context.clock != "manual") no_quick_marks_ = fork_watch_;
     mark_now(run.options.first_step, scope_code(ScopeKind::reader));
     page_->layout.store(PageLayout::this_layout, std::memory_order_release);
@@ -128,7 +134,8 @@ class LivePage {
   /// A meter may be opened in one thread, and handed to another.
   void note_thread() noexcept {
 #ifdef __linux__
-    if (const pthread_t self = ::pthread_self(); std::exchange(thread_, self) != self)
+    if (const pthread_t self = ::pthread_self();
+        taker_ == nullptr && std::exchange(thread_, self) != self)
       page_->thread.store(::syscall(SYS_gettid), std::memory_order_relaxed);
 #endif
   }
@@ -179,6 +186,7 @@ class LivePage {
   SealedMemory memory_;
   std::shared_ptr<PageLayout> mapping_;
   ProgressKeeper progress_;
+  PageTaker taker_ = nullptr;
 #ifdef __linux__
   pthread_t thread_{};
 #endif

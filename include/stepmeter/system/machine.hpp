@@ -51,11 +51,9 @@ STEPMETER_COLD inline std::vector<int> thread_ids() {
 }
 
 /// The union of all threads' masks, because OpenMP may bind each thread to one CPU.
-STEPMETER_COLD inline std::int64_t cpus_of_threads() {
+STEPMETER_COLD inline std::int64_t cpus_of_threads(const std::vector<int>& ids) {
   std::array<cpu_set_t, 8> all{};
   std::array<cpu_set_t, 8> mask{};
-  std::vector<int> ids = thread_ids();
-  ids.push_back(0);
   for (const int id : ids) {
     if (::sched_getaffinity(id, sizeof mask, mask.data()) != 0) continue;
     CPU_OR_S(sizeof all, all.data(), all.data(), mask.data());
@@ -104,7 +102,9 @@ STEPMETER_COLD inline std::optional<std::int64_t> pid_namespace() {
 
 inline std::optional<std::int64_t> pid_namespace() { return std::nullopt; }
 inline std::vector<int> thread_ids() { return {}; }
-inline std::int64_t cpus_of_threads() { return std::thread::hardware_concurrency(); }
+inline std::int64_t cpus_of_threads(const std::vector<int>& /*ids*/) {
+  return std::thread::hardware_concurrency();
+}
 inline std::vector<std::string> loaded_runtimes() { return {}; }
 inline std::optional<int> ask_library(const std::string& /*path*/, const char* /*function*/) {
   return std::nullopt;

@@ -11,9 +11,10 @@ STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
 /// `root` stands for `/`.
-STEPMETER_COLD inline MemoryRoom memory_room_under(const std::string& root) {
-  const std::string status = read_start(root + "/proc/self/status");
-  const std::string limits = read_start(root + "/proc/self/limits");
+STEPMETER_COLD inline MemoryRoom memory_room_under(const std::string& root,
+                                                   const std::string& process = "self") {
+  const std::string status = read_start(root + "/proc/" + process + "/status");
+  const std::string limits = read_start(root + "/proc/" + process + "/limits");
   const auto own = [&](const char* key) { return number_after(status, key).value_or(0) * 1024; };
   MemoryRoom room;
   room.peak_bytes = static_cast<double>(own("\nVmHWM:"));

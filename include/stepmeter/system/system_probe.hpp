@@ -95,7 +95,10 @@ class SystemProbe final : public Probe {
   }
 
   double look_at_cpus(const std::vector<std::string>& libraries) {
-    allowed_cpus_ = (std::max)({allowed_cpus_, cpus_of_threads(), cpus_before_binding(libraries)});
+    std::vector<int> threads = thread_ids();
+    threads.push_back(0);
+    allowed_cpus_ =
+        (std::max)({allowed_cpus_, cpus_of_threads(threads), cpus_before_binding(libraries)});
     return usable_cpus(allowed_cpus_, unbound_cpus_, cgroup_.quota(), local_ranks_);
   }
 
