@@ -29,7 +29,8 @@ void add_text_flags(CLI::App& command, TextOptions& options) {
   command.add_option("--lines", options.lines,
                      "In text logs, take the rate only from lines that hold this text");
   command.add_option("--skip", options.skip, "In text logs, the records left out as warm-up [2]")
-      ->check(CLI::Range(0, INT32_MAX).description(""));
+      ->check(CLI::Range(0, INT32_MAX).description(""))
+      ->each([&options](const std::string& /*text*/) { options.is_skip_given = true; });
 }
 
 }  // namespace stepmeter::cli

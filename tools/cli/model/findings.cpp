@@ -56,6 +56,7 @@ void restate_reader_bound(Job& job) {
 void add_findings(LoggedRun& run, std::int64_t last_step) {
   detail::Course course;
   course.is_logged = run.recovered;
+  if (!run.has_sums) course.warmup_setting = "--skip ";
   for (const Stretch& stretch : run.timeline.points()) {
     const Stage stage = stretch.profiled ? Stage::profiled
                         : stretch.warmup ? Stage::warmup

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 #include "outcome.hpp"
 #include "stepmeter/basics/numbers.hpp"
@@ -54,6 +55,28 @@ TextNumber read_joined(std::string_view text, TextNumber number) {
   return number;
 }
 
+/// Old C libraries of Microsoft's print `1.#INF`, `1.#QNAN` and `-1.#IND`.
+TextNumber read_microsoft_special(TextNumber number) {
+  const std::string_view word = leading_letters(number.rest.substr(1));
+  if (!is_any_word(word, {"inf", "qnan", "snan", "ind"})) return number;
+  return {TextNumber::Kind::not_finite, same_word(word, "inf") ? number.value * INFINITY : NAN,
+          number.rest.substr(1 + word.size())};
+}
+
+/// As in `1.2D+04`.
+bool has_fortran_exponent(std::string_view rest) {
+  return rest.size() > 2 && (rest[0] | 0x20) == 'd' && (rest[1] == '+' || rest[1] == '-') &&
+         is_digit(rest[2]);
+}
+
+TextNumber read_fortran_exponent(TextNumber number) {
+  const std::size_t digits = digits_at(number.rest, 2);
+  const auto exponent =
+      static_cast<double>(parse_integer(number.rest.substr(2, digits)).value_or(0));
+  return {number.kind, number.value * std::pow(10, number.rest[1] == '-' ? -exponent : exponent),
+          number.rest.substr(2 + digits)};
+}
+
 /// What the word around `at` says of its line.
 LineKind kind_of_word(std::string_view line, std::size_t at) {
   while (at > 0 && is_letter(line[at - 1])) --at;
@@ -97,6 +120,8 @@ TextNumber read_any_number(std::string_view text) {
     return number;
   }
   if (number.rest.empty() || number.rest[0] == ' ') return number;
+  if (number.rest[0] == '#') return read_microsoft_special(number);
+  if (has_fortran_exponent(number.rest)) return read_fortran_exponent(number);
   if (number.rest.size() > 1 && is_digit(number.rest[1])) number = read_joined(text, number);
   if (is_any_word(leading_letters(number.rest), {"k", "m", "g"})) {
     number.kind = TextNumber::Kind::ambiguous;

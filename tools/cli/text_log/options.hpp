@@ -12,6 +12,7 @@ class IntervalStore;
 struct TextOptions {
   std::string keyword;  ///< Empty: `ips:`, then `avg_ips:`.
   std::int64_t skip = 2;
+  bool is_skip_given = false;  ///< Otherwise it is 0 for a log that marks its own warm-up.
   std::string loss = "loss";
   std::string unit;       ///< The word after the number. If it is set, `keyword` is not used.
   std::string time_unit;  ///< Of a time that has none in the log; empty if it is not known.

@@ -1,5 +1,7 @@
 #include "text_log/rate.hpp"
 
+#include <utility>
+
 #include "text_log/words.hpp"
 #include "vocabulary.hpp"
 
@@ -38,6 +40,39 @@ bool introduces_a_rate(std::string_view label) {
   return is_any_word(label, {"speed", "throughput", "rate", "perf", "at", "avg", "average"});
 }
 
+/// A word that multiplies the number before it, as in `1.2 k samples/s`.
+bool begins_with_factor(std::string_view rest) {
+  const std::string_view word = first_token(rest);
+  return is_any_word(word, {"k", "m", "g", "thousand", "million", "billion"}) &&
+         !begins_with_number(after_separator(skip_blanks(rest).substr(word.size())));
+}
+
+/// As `1s 500ms` does: a time, and then a number of smaller units.
+bool begins_with_two_times(std::string_view text) {
+  double per_second = 0;
+  for (int part = 0; part < 2; ++part) {
+    text = skip_blanks(text);
+    const std::size_t digits =
+        std::min(text.find_first_not_of(part == 0 ? "0123456789" : "0123456789."), text.size());
+    text = skip_blanks(text.substr(digits));
+    const std::string_view word = leading_letters(text);
+    const double smaller = word == "m" ? 1.0 / 60 : units_per_second(word).value_or(0);
+    if (digits == 0 || smaller <= std::exchange(per_second, smaller)) return false;
+    text.remove_prefix(word.size());
+  }
+  return true;
+}
+
+/// Whether the number at that place is only a part of the value.
+bool is_part_of_value(std::string_view line, std::size_t place) {
+  std::string_view before = drop_end_blanks(line.substr(0, place));
+  before = drop_end_blanks(before.substr(0, before.size() - trailing_letters(before).size()));
+  const std::optional<std::size_t> earlier = trailing_number(before);
+  return begins_with_factor(read_number(line.substr(place)).rest) ||
+         begins_with_two_times(line.substr(place)) ||
+         (earlier && begins_with_two_times(line.substr(*earlier)));
+}
+
 }  // namespace
 
 RateFinder::RateFinder(const TextOptions& options)
@@ -60,10 +95,15 @@ bool RateFinder::may_find(std::string_view line) const {
 }
 
 std::optional<RateField> RateFinder::find(std::string_view line) const {
-  if (!number_first_) return after_keyword(line);
-  std::optional<RateField> field = before_unit(line, word_, measure_);
-  if (field || flipped_word_.empty()) return field;
-  return before_unit(line, flipped_word_, flipped_measure_);
+  std::optional<RateField> field =
+      number_first_ ? before_unit(line, word_, measure_) : after_keyword(line);
+  if (!field && !flipped_word_.empty()) field = before_unit(line, flipped_word_, flipped_measure_);
+  if (field && is_part_of_value(line, field->number)) {
+    field->problem = fmt::format(
+        "the number in '{}' is only a part of the value. Log the value as one plain number",
+        line.substr(field->number, 24));
+  }
+  return field;
 }
 
 std::optional<RateField> RateFinder::after_keyword(std::string_view line) const {
@@ -164,7 +204,8 @@ std::optional<RateField> RateFinder::before_unit(std::string_view line, std::str
     std::string_view before = drop_end_blanks(line.substr(0, at));
     const std::size_t end = before.size();
     // `read_number` is to see the `k` of `1.2k`, and find it ambiguous.
-    if (is_any_word(trailing_letters(before), {"k", "m", "g"})) before.remove_suffix(1);
+    if (is_any_word(trailing_letters(before), {"k", "m", "g"}))
+      before = drop_end_blanks(before.substr(0, before.size() - 1));
     const std::optional<std::size_t> number = trailing_number(before);
     if (!number) continue;
     RateField field{*number, *number, end, measure, ""};

@@ -40,11 +40,11 @@ bool is_start_of(double digits, double whole) {
 
 TextReading::TextReading(const LinePlace& lines, const TextOptions& options)
     : lines_(lines),
-      skip_(options.skip),
+      is_skip_given_(options.is_skip_given),
       layouts_(options),
       wraps_(lines, layouts_),
-      records_(options.skip, options.loss),
-      intervals_(options.store ? std::make_shared<MeterIntervals>(options.store) : nullptr),
+      series_(options),
+      differences_(options),
       loss_name_(options.loss),
       wanted_text_(options.lines) {}
 
@@ -54,16 +54,19 @@ void TextReading::take(std::string_view line) {
   if (layout == nullptr) return take_without_rate(line);
   own_.take_interval(layout->own);
   if (!wanted_text_.empty() && !contains(line, wanted_text_)) return;
-  if (layout->kind == LineKind::evaluation) {
+  // `--lines` is the user's word on what a line is.
+  if (layout->kind == LineKind::evaluation && wanted_text_.empty()) {
     ++evaluation_lines_;
     return;
   }
   if (layout->kind == LineKind::staged) {
     ++staged_lines_;
+    if (layout->own == OwnLine::warmup && !is_skip_given_ && series_.records.count() == 0)
+      series_.records.skip_none();
   } else {
     take_training(line, *layout);
   }
-  if (layout->loss_not_finite) records_.add_loss_not_finite(*layout->loss_not_finite);
+  if (layout->loss_not_finite) add_loss_not_finite(*layout->loss_not_finite);
 }
 
 void TextReading::take_without_rate(std::string_view line) {
@@ -84,7 +87,7 @@ void TextReading::take_without_rate(std::string_view line) {
   const auto loss = find_loss(line, layouts_.loss_name()).not_finite;
   // A table repeats the last loss, and may give that of an evaluation.
   if (loss && !own_.in_table() && kind_of(line) != LineKind::evaluation) {
-    records_.add_loss_not_finite(*loss);
+    add_loss_not_finite(*loss);
   }
 }
 
@@ -103,7 +106,7 @@ STEPMETER_HOT inline void TextReading::take_training(std::string_view line, Line
   }
   if (number.value <= 0) {
     not_positive_ +=
-        records_.count() > 0 ? 1 : 0;  // Some trainers print 0 before their first step.
+        series_.records.count() > 0 ? 1 : 0;  // Some trainers print 0 before their first step.
     return;
   }
   if (layout.shape == nullptr || layout.is_bar) {
@@ -128,25 +131,44 @@ STEPMETER_HOT inline void TextReading::take_record(std::string_view line, const 
   if (batch_cost > 0 && 9 * record.rate * batch_cost < record.samples) {
     take_contradiction(line, layout.own, record, number);
   }
-  if (const Mean seconds = records_.add(record); seconds.count > 0) {
+  if (const Mean seconds = series_.records.add(record); seconds.count > 0) {
     ++layout.shape->records;
     layout.shape->seconds.add(seconds);
   }
-  if (intervals_) keep_interval(line, layout, record);
+  if (series_.intervals) keep_interval(series_, line, layout, record);
+  if (differences_) take_difference(line, layout, record);
+}
+
+void TextReading::take_difference(std::string_view line, const LineLayout& layout,
+                                  TextRecord record) {
+  const double seconds = 1 / record.rate;
+  const double difference = seconds - std::exchange(last_seconds_, seconds);
+  if (!layout.measure.is_time() || difference <= 0) return differences_.reset();
+  if (first_seconds_ == 0) first_seconds_ = seconds;
+  record.rate = 1 / difference;
+  if (layouts_.places().batch_cost == layouts_.places().rate) record.batch_cost = difference;
+  differences_->records.add(record);
+  if (differences_->intervals) keep_interval(*differences_, line, layout, record);
+}
+
+void TextReading::add_loss_not_finite(const NotFiniteLoss& loss) {
+  series_.records.add_loss_not_finite(loss);
+  if (differences_) differences_->records.add_loss_not_finite(loss);
 }
 
 /// Its step is the line's global step, as other step numbers may begin anew in each epoch.
-void TextReading::keep_interval(std::string_view line, const LineLayout& layout,
-                                const TextRecord& record) {
+void TextReading::keep_interval(TextSeries& series, std::string_view line, const LineLayout& layout,
+                                const TextRecord& record) const {
   Interval interval;
-  interval.step = records_.count();
+  interval.step = series_.records.count();
   for (const char* key : {"global step", "global_step"}) {
     std::string_view rest = after_word(line, key).value_or("");
     rest.remove_prefix(std::min(rest.find_first_not_of(" :=["), rest.size()));
     interval.step =
         parse_integer(rest.substr(0, rest.find_first_not_of("0123456789"))).value_or(interval.step);
   }
-  interval.stage = records_.count() <= skip_ ? Stage::warmup : Stage::measured;
+  interval.stage =
+      series_.records.count() <= series_.records.skip() ? Stage::warmup : Stage::measured;
   interval.steps = 1;
   interval.ips = record.rate;
   interval.reader_cost = record.reader_cost;
@@ -154,7 +176,7 @@ void TextReading::keep_interval(std::string_view line, const LineLayout& layout,
   if (record.loss) interval.metrics[loss_name_] = *record.loss;
   if (const auto& loss = layout.loss_not_finite)
     interval.metrics[loss->other_name.empty() ? loss_name_ : loss->other_name] = loss->value;
-  intervals_->add(interval, records_.count());
+  series.intervals->add(interval, series_.records.count());
 }
 
 /// The last line has no end. Does it stop in the number, or in a unit that then reads as another?
@@ -164,7 +186,8 @@ bool TextReading::is_cut_short(const LineLayout& layout, const TextNumber& numbe
   const bool has_other_unit = measure_ && layout.measure.is_time() != measure_->is_time();
   if (text_followed_ && (in_number || !layout.problem.empty() || has_other_unit)) return true;
   // The first line of a meter is of its warm-up, but says so only at its end.
-  return layout.own == OwnLine::plain && records_.count() == 0 && !ends_in(number.rest, "/sec");
+  return layout.own == OwnLine::plain && series_.records.count() == 0 &&
+         !ends_in(number.rest, "/sec");
 }
 
 /// Other programs may give the samples of all cards and the rate of one, so for them the rate must
@@ -198,7 +221,8 @@ void TextReading::add_notes(LoggedRun& run) const {
   }
   if (run.summary.ips || !run.summary.has_rate) return;
   if (run.records > 0) {
-    run.notes.push_back(fmt::format("Too few records: --skip {} leaves none", skip_));
+    run.notes.push_back(
+        fmt::format("Too few records: --skip {} leaves none", series_.records.skip()));
   } else if (!wanted_text_.empty()) {
     run.notes.push_back(fmt::format(
         "No training line with a rate holds '{}', which --lines asks for", wanted_text_));
@@ -231,16 +255,24 @@ LoggedRun TextReading::finish() && {
   LoggedRun run;
   run.source = lines_.name();
   if (measure_) run.run.unit = measure_->work;
-  const bool stalled = not_positive_ > 1 && not_positive_ * 10 > records_.count();
-  std::move(records_).move_into(run);
-  if (const std::string problem = shapes_.problem(run.summary.ips); !problem.empty()) {
+  const bool stalled = not_positive_ > 1 && not_positive_ * 10 > series_.records.count();
+  // No step gets slower at every line, and so much slower.
+  const bool is_time_so_far = differences_ && last_seconds_ > 10 * first_seconds_;
+  if (is_time_so_far) {
+    series_ = std::move(*differences_);
+    run.notes.emplace_back(
+        "The time rises on every line, so it is read as the time since the start");
+  }
+  std::move(series_.records).move_into(run);
+  if (const std::string problem = shapes_.problem(run.summary.ips);
+      !problem.empty() && !is_time_so_far) {
     if (wanted_text_.empty())
       throw BadInput(fmt::format(
           "{}: {}. Pass --lines with text that all the training's lines hold, and no others",
           lines_.name(), problem));
     run.notes.push_back("Even with --lines, " + problem);
   }
-  if (intervals_) run.intervals = {intervals_};
+  if (series_.intervals) run.intervals = {series_.intervals};
   own_.describe(run);
   add_notes(run);
   if ((!run.summary.ips && run.summary.has_rate) || stalled)

@@ -15,6 +15,16 @@
 
 namespace stepmeter::cli {
 
+/// A log's records, by one way of reading its numbers.
+struct TextSeries {
+  explicit TextSeries(const TextOptions& options)
+      : records(options.skip, options.loss),
+        intervals(options.store ? std::make_shared<MeterIntervals>(options.store) : nullptr) {}
+
+  TextRecords records;
+  std::shared_ptr<MeterIntervals> intervals;  ///< Null unless they are kept.
+};
+
 /// Keeps the first reason to refuse the log, and throws it in `finish`.
 class TextReading {
  public:
@@ -26,7 +36,9 @@ class TextReading {
   void take(std::string_view line);
 
   /// A training line had a rate, be it one that is refused.
-  [[nodiscard]] bool has_training() const { return records_.count() > 0 || !problem_.empty(); }
+  [[nodiscard]] bool has_training() const {
+    return series_.records.count() > 0 || !problem_.empty();
+  }
   [[nodiscard]] bool empty() const;
 
   LoggedRun finish() &&;
@@ -35,7 +47,10 @@ class TextReading {
   void take_without_rate(std::string_view line);
   void take_training(std::string_view line, LineLayout& layout);
   void take_record(std::string_view line, const LineLayout& layout, const TextNumber& number);
-  void keep_interval(std::string_view line, const LineLayout& layout, const TextRecord& record);
+  void take_difference(std::string_view line, const LineLayout& layout, TextRecord record);
+  void keep_interval(TextSeries& series, std::string_view line, const LineLayout& layout,
+                     const TextRecord& record) const;
+  void add_loss_not_finite(const NotFiniteLoss& loss);
   [[nodiscard]] bool is_cut_short(const LineLayout& layout, const TextNumber& number) const;
 
   void take_contradiction(std::string_view line, OwnLine own, const TextRecord& record,
@@ -44,12 +59,15 @@ class TextReading {
   void add_notes(LoggedRun& run) const;
 
   const LinePlace& lines_;
-  std::int64_t skip_;
+  bool is_skip_given_;
   LineLayouts layouts_;
   WrapWatch wraps_;
   OwnText own_;
-  TextRecords records_;
-  std::shared_ptr<MeterIntervals> intervals_;  ///< Null unless they are kept.
+  TextSeries series_;
+  /// Those of the times, for as long as each is above the one before: they may be times so far.
+  std::optional<TextSeries> differences_;
+  double first_seconds_ = 0;
+  double last_seconds_ = 0;
   std::string loss_name_;
   std::string wanted_text_;
   LineShapes shapes_;

@@ -64,6 +64,9 @@ class TextRecords {
     add_to_fingerprint(loss.value);
   }
 
+  /// Only before the first record.
+  void skip_none() { skip_ = 0; }
+  [[nodiscard]] std::int64_t skip() const { return skip_; }
   [[nodiscard]] std::int64_t count() const { return count_; }
   void move_into(LoggedRun& run) &&;
 
