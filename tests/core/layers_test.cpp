@@ -52,14 +52,16 @@ TEST_CASE("each layer of the library includes only those below it") {
   check_includes("include/stepmeter", allowed);
 }
 
-TEST_CASE("so does each folder of the command, which uses no engine and no sink") {
+TEST_CASE("so does each folder of the command, of which only the relay uses the engine") {
   const Strings shared{"stepmeter/api/",    "stepmeter/basics/", "stepmeter/log/",
                        "stepmeter/live/",   "stepmeter/prose/",  "stepmeter/diagnosis/",
                        "stepmeter/system/", "outcome.hpp",       "vocabulary.hpp",
-                       "sample_pool.hpp"};
+                       "sample_pool.hpp",   "lines.hpp"};
   auto allowed = stacked(
-      "", {"model", "statistics", "output", "text_log", "log", "process", "stacks"}, shared);
-  Strings below_commands = allowed["stacks"];
+      "", {"model", "statistics", "output", "text_log", "log", "process", "stacks", "relay"},
+      shared);
+  Strings below_commands = allowed["relay"];
+  allowed["relay"].insert(allowed["relay"].end(), {"stepmeter/meter.hpp", "stepmeter/runtime.hpp"});
   below_commands.emplace_back("flags.hpp");
   allowed[""] = below_commands;
   // A command may use the results of those before it.

@@ -8,6 +8,7 @@
 #include "model/secrets.hpp"
 #include "process/child.hpp"
 #include "process/given_files.hpp"
+#include "relay/relay.hpp"
 
 namespace cli = stepmeter::cli;
 
@@ -82,6 +83,8 @@ void remove_old_verdict(const CLI::App& app, cli::Strings words) {
 }  // namespace
 
 int main(int argc, char** argv) try {
+  if (argc > 4 && std::string_view(argv[1]) == cli::relay_argument)
+    return cli::run_relay({argv + 2, argv + argc});
   CLI::App app(
       "Reads training logs: says how fast a run was, why it was slow, and whether it got slower.",
       "stepmeter");

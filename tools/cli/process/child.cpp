@@ -15,6 +15,7 @@
 
 #include "model/secrets.hpp"
 #include "process/process_tree.hpp"
+#include "process/processes.hpp"
 #include "stepmeter/system/environment.hpp"
 
 namespace stepmeter::cli {
@@ -65,6 +66,11 @@ int spawn(pid_t& child, const Invocation& invocation, const std::string& output)
   for (const auto& [name, value] : variables)
     environment.push_back(fmt::format("{}={}", name, value));
   Strings words = invocation.words;
+  if (invocation.relay.is_used()) {
+    const Strings of_relay = invocation.relay.words();
+    words.insert(words.begin(), of_relay.begin(), of_relay.end());
+    words.insert(words.begin(), {own_program(), relay_argument});
+  }
 
   posix_spawn_file_actions_t files;
   posix_spawnattr_t attributes;
@@ -127,7 +133,8 @@ KeeperReport keep_trial(const Invocation& invocation, const std::string& output,
     if (interrupt() != 0 || ::getppid() != parent) break;
     timed_out = timeout_seconds > 0 && seconds_since(start) > timeout_seconds;
     if (timed_out) break;
-    if (trial.whole_tree) company.look_if_due(seconds_since(start));
+    // A relay counts all of the program's processes.
+    if (trial.whole_tree && !invocation.relay.is_used()) company.look_if_due(seconds_since(start));
   }
   report.survivors = !stop_processes(
       [&] { return trial.left(); });  // Whatever it left behind would slow the next run.

@@ -8,12 +8,14 @@
 #include <string>
 
 #include "outcome.hpp"
+#include "process/relay_options.hpp"
 
 namespace stepmeter::cli {
 
 struct Invocation {
   Strings words;
   std::map<std::string, std::optional<std::string>> variables;  ///< Empty unsets one.
+  RelayOptions relay = {};  ///< If it is used, a relay is started, which starts the program.
 
   /// As it would be typed into a POSIX shell, with its secrets masked.
   [[nodiscard]] std::string shell_line() const;

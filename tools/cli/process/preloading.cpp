@@ -2,20 +2,21 @@
 
 #include <filesystem>
 
+#include "process/processes.hpp"
 #include "stepmeter/system/environment.hpp"
 
 namespace stepmeter::cli {
 namespace {
 
 std::filesystem::path library_path() {
-  std::error_code unknown;
-  return std::filesystem::read_symlink("/proc/self/exe", unknown).parent_path().parent_path() /
+  return std::filesystem::path(own_program()).parent_path().parent_path() /
          "lib/stepmeter/libstepmeter-preload.so";
 }
 
 void add_to_list(Invocation& invocation, const std::string& name, const std::string& entry) {
   auto& list = invocation.variables.try_emplace(name, detail::Environment::of_process().get(name))
                    .first->second;
+  if (contains(list.value_or(""), entry)) return;
   list = list.value_or("").empty() ? entry : *list + ':' + entry;
 }
 

@@ -85,10 +85,8 @@ void CompanyCheck::look_if_due(double age_seconds) {
 }
 
 bool Freezer::look_again() {
-  const std::string load = detail::read_start("/proc/loadavg");
-  const std::string newest(detail::split(load, ' ').back());
-  if (std::exchange(newest_pid_, newest) == newest && detail::parse_integer(newest, 1))
-    return false;
+  const std::optional<std::int64_t> newest = newest_process();
+  if (std::exchange(newest_pid_, newest) == newest && newest) return false;
   processes_ = descendants_of(root_);
   return true;
 }

@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -61,7 +62,7 @@ class Freezer {
 
   pid_t root_;
   std::vector<pid_t> processes_;
-  std::string newest_pid_;  ///< At the last look.
+  std::optional<std::int64_t> newest_pid_;  ///< At the last look.
   bool frozen_ = false;
 };
 

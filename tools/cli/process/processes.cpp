@@ -27,6 +27,11 @@ std::vector<std::int64_t> numbers_in(const std::string& folder) {
 
 std::vector<std::int64_t> all_processes() { return numbers_in("/proc"); }
 
+std::optional<std::int64_t> newest_process() {
+  const std::string load = detail::read_start("/proc/loadavg");
+  return parse_integer(split(load, ' ').back(), 1);
+}
+
 std::vector<std::int64_t> threads_of(std::int64_t pid) {
   return numbers_in(fmt::format("/proc/{}/task", pid));
 }
@@ -45,14 +50,43 @@ std::int64_t parent_of(std::int64_t pid) {
   return parse_integer(fields.size() > 1 ? fields[1] : "").value_or(0);
 }
 
-double cpu_seconds_of(std::int64_t pid) {
-  constexpr std::size_t utime = 11;
+namespace {
+
+/// Of the times in /proc/PID/stat from the field `first` on: utime, stime, cutime and cstime.
+double seconds_in_stat(std::int64_t pid, std::size_t first) {
   constexpr std::size_t cstime = 14;
   const Strings fields = stat_fields_of(pid);
   std::int64_t ticks = 0;
-  for (std::size_t at = utime; at <= cstime && at < fields.size(); ++at)
+  for (std::size_t at = first; at <= cstime && at < fields.size(); ++at)
     add_to(ticks, parse_integer(fields[at]).value_or(0));
   return static_cast<double>(ticks) / static_cast<double>(::sysconf(_SC_CLK_TCK));
+}
+
+}  // namespace
+
+double cpu_seconds_of(std::int64_t pid) { return seconds_in_stat(pid, 11); }
+
+double ended_children_cpu_seconds_of(std::int64_t pid) { return seconds_in_stat(pid, 13); }
+
+std::optional<std::int64_t> cpu_ns_of([[maybe_unused]] std::int64_t pid) {
+#ifdef __linux__
+  clockid_t clock = 0;
+  timespec time{};
+  if (::clock_getcpuclockid(static_cast<pid_t>(pid), &clock) == 0 &&
+      ::clock_gettime(clock, &time) == 0)
+    return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+#endif
+  return std::nullopt;
+}
+
+std::int64_t process_of(std::int64_t thread) {
+  return detail::number_after(detail::read_start(fmt::format("/proc/{}/status", thread)), "\nTgid:")
+      .value_or(0);
+}
+
+std::string own_program() {
+  std::error_code unknown;
+  return std::filesystem::read_symlink("/proc/self/exe", unknown);
 }
 
 }  // namespace stepmeter::cli

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <fstream>
 
 #include "log/summary_writer.hpp"
 #include "log/whole_file.hpp"
@@ -29,7 +30,8 @@ Invocation metered(Invocation invocation, const fs::path& folder, const std::str
   variables["STEPMETER_LOG"] = path + "/rank-%r.jsonl";
   variables.emplace("STEPMETER_TAGS", detail::Environment::of_process().get("STEPMETER_TAGS"));
   variables["STEPMETER_TAGS"] = variables["STEPMETER_TAGS"].value_or("") + ',' + tag;
-  variables.emplace("STEPMETER_TEXT", "off");
+  // A relay may be looking for those very lines.
+  if (!invocation.relay.is_used()) variables.emplace("STEPMETER_TEXT", "off");
   variables.emplace("STEPMETER_ENABLED", "1");
   if (steps > 0) variables["STEPMETER_MAX_STEPS"] = std::to_string(steps);
   return invocation;
@@ -49,6 +51,16 @@ std::string failure_by_exit(const Ending& ending, Jobs& logged) {
   if (ending.timed_out || last == logged.end()) return ending_text(ending);
   last->take_exit_code(ending.code);
   return last->summary.status == Status::ok ? "" : ending_text(ending);
+}
+
+std::string no_figure_cause(const fs::path& folder) {
+  std::ifstream output(output_in(folder));
+  std::string cause;
+  for (std::string line; std::getline(output, line);) {
+    if (const std::size_t at = line.find(no_figure_words); at != std::string::npos)
+      cause = line.substr(at);
+  }
+  return cause;
 }
 
 void note_company(const Ending& ending, Jobs& logged) {

@@ -28,6 +28,15 @@ std::string ending_text(const Ending& ending);
 /// last job to end gets that code.
 std::string failure_by_exit(const Ending& ending, Jobs& logged);
 
+/// What a relay has said in the trial's output about why it has no figure; empty if nothing.
+std::string no_figure_cause(const std::filesystem::path& folder);
+
+/// For a program that leaves no log.
+constexpr const char* no_log_failure =
+    "it wrote no stepmeter log. To measure it as it is, give --step-line with a pattern for the "
+    "line "
+    "that it prints for a step, or --whole-program";
+
 /// A meter sees only its own children, and would take the trial's other processes for the host's.
 void note_company(const Ending& ending, Jobs& logged);
 

@@ -25,13 +25,25 @@ void end_by_interrupt() {
   std::raise(SIGINT);
 }
 
+/// The relay's first child, or the relay if that has ended first.
+pid_t program_under(pid_t relay) {
+  for (siginfo_t ended{}; ended.si_pid == 0;
+       std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
+    if (const std::vector<pid_t> started = descendants_of(relay); !started.empty())
+      return started[0];
+    if (::waitid(P_PID, static_cast<id_t>(relay), &ended, WEXITED | WNOHANG | WNOWAIT) != 0) break;
+  }
+  return relay;
+}
+
 }  // namespace
 
 WatchedProgram::WatchedProgram(const Invocation& invocation) : relay_(invocation.words) {
   std::signal(SIGCHLD, SIG_DFL);
   if (adopt_orphans()) others_ = descendants_of(::getpid());
   child_ = start_attached(invocation);
-  relay_.relay_to(child_);
+  program_ = invocation.relay.is_used() ? program_under(child_) : child_;
+  relay_.relay_to(program_);
   std::signal(SIGPIPE, SIG_IGN);
 }
 

@@ -21,7 +21,7 @@ class WatchedProgram {
   /// Empty while it runs.
   std::optional<Ending> ending();
   Ending wait();
-  [[nodiscard]] std::int64_t pid() const { return child_; }
+  [[nodiscard]] std::int64_t pid() const { return program_; }
   /// It and all that it has started.
   [[nodiscard]] std::vector<std::int64_t> processes() const;
   /// Ends all those. Returns false if some cannot be killed.
@@ -30,7 +30,8 @@ class WatchedProgram {
  private:
   SignalRelay relay_;
   std::vector<pid_t> others_;  ///< The relay's, and those of a shell that ran us with `exec`.
-  pid_t child_ = 0;
+  pid_t child_ = 0;            ///< The program, or the relay that meters it.
+  pid_t program_ = 0;
   std::optional<Ending> ending_;
 };
 

@@ -8,7 +8,6 @@
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
-#include <ctime>
 
 #include "stepmeter/api/manual_clock.hpp"
 #include "vocabulary.hpp"
@@ -106,17 +105,6 @@ std::string ptrace_refusal_text(int error) {
       "the system refuses ptrace ({}). Let stepmeter start the program, with no debugger; "
       "kernel.yama.ptrace_scope must be 0 or 1, and a container must allow ptrace",
       std::strerror(error));
-}
-
-std::optional<std::int64_t> cpu_ns_of([[maybe_unused]] std::int64_t pid) {
-#ifdef __linux__
-  clockid_t clock = 0;
-  timespec time{};
-  if (::clock_getcpuclockid(static_cast<pid_t>(pid), &clock) == 0 &&
-      ::clock_gettime(clock, &time) == 0)
-    return time.tv_sec * 1'000'000'000 + time.tv_nsec;
-#endif
-  return std::nullopt;
 }
 
 }  // namespace stepmeter::cli

@@ -56,7 +56,4 @@ class ThreadReader {
 /// For `ThreadReader::refusal`, with the remedy.
 std::string ptrace_refusal_text(int error);
 
-/// Of all its threads, also those that have ended. Empty once the process has.
-std::optional<std::int64_t> cpu_ns_of(std::int64_t pid);
-
 }  // namespace stepmeter::cli
