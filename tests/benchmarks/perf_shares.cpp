@@ -23,6 +23,12 @@ Shares as_shares(Shares counts) {
   return counts;
 }
 
+/// One function may be both `sched_yield` and `__sched_yield`.
+std::string plain(const std::string& name) {
+  if (starts_with(name, "perf-")) return unknown_code.label();
+  return name.substr(std::min(name.find_first_not_of('_'), name.size()));
+}
+
 /// Each sample is an empty line and then its frames, as `ADDRESS SYMBOL (FILE)`.
 Shares read_perf() {
   Shares counts;
@@ -34,9 +40,8 @@ Shares read_perf() {
     const bool is_frame = static_cast<bool>(std::istringstream(line) >> address >> symbol >> file);
     if (std::exchange(is_innermost, !is_frame) && is_frame) {
       const bool has_name = symbol != "[unknown]" && !contains(symbol, "@plt");
-      ++counts[has_name
-                   ? short_name(symbol)
-                   : std::filesystem::path(file.substr(1, file.size() - 2)).filename().string()];
+      const std::filesystem::path path = file.substr(1, file.size() - 2);
+      ++counts[plain(has_name ? short_name(symbol) : path.filename().string())];
     }
   }
   return as_shares(counts);
@@ -50,7 +55,7 @@ Shares read_folded(const char* path) {
       continue;
     const std::size_t name = line.rfind(';') + 1;
     const std::size_t count = line.rfind(' ');
-    counts[line.substr(name, count - name)] += std::stod(line.substr(count));
+    counts[plain(line.substr(name, count - name))] += std::stod(line.substr(count));
   }
   return as_shares(counts);
 }

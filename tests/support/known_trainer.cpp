@@ -4,6 +4,7 @@
 #include <linux/io_uring.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -33,9 +34,9 @@ double cpu_seconds() {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
 }
 
-KNOWN void small() { stepmeter_spin(300); }
-KNOWN void medium() { stepmeter_spin(900); }
-KNOWN void large() { stepmeter_spin(1800); }
+KNOWN void small() { stepmeter_spin(210); }
+KNOWN void medium() { stepmeter_spin(630); }
+KNOWN void large() { stepmeter_spin(1260); }
 void compute() { small(), medium(), large(); }
 
 KNOWN void nap() { usleep(2000); }
@@ -51,7 +52,8 @@ KNOWN void read_shard() {
   static std::vector<char> shard(bytes);
   static const int file = memfd_create("shard", 0);
   const double start = cpu_seconds();
-  if (ftruncate(file, bytes) != 0 || pread(file, shard.data(), bytes, 0) < 0) std::abort();
+  const std::vector<iovec> pieces(3, {shard.data(), bytes});
+  if (ftruncate(file, 3 * bytes) != 0 || preadv(file, pieces.data(), 3, 0) < 0) std::abort();
   seconds_of_reading += cpu_seconds() - start;
 }
 
@@ -72,7 +74,7 @@ double train(const std::string& kind, int steps) {
       nap(), sleep_in_a_frame();
       continue;
     }
-    if (kind == "reads") read_shard();
+    if (kind == "reads") read_shard(), stepmeter_spin(30'000);
     compute();
   }
   return seconds_of_reading / (cpu_seconds() - start);

@@ -37,6 +37,14 @@ TEST_CASE("a thread with none of the user's code is charged to a library, or els
   CHECK(row_at(0.1, "rt:start_thread;rt:inner_thread") == "file.so → inner_thread");
 }
 
+TEST_CASE("a call through a pointer is told from one to a fixed place") {
+  using namespace std::string_literals;
+  CHECK(cli::ends_with_indirect_call("\x90\x90\xff\xd0"));  // call *%rax
+  CHECK(cli::ends_with_call("\x90\x90\xe8\x10\x00\x00\x00"s));
+  CHECK_FALSE(cli::ends_with_indirect_call("\x90\x90\xe8\x10\x00\x00\x00"s));
+  CHECK_FALSE(cli::ends_with_call("\x90\x90\xff\xe0"));  // jmp *%rax
+}
+
 TEST_CASE("a prologue tells the size of a frame, if that is fixed") {
   using namespace std::string_literals;
   // push %rbp; mov %rsp, %rbp; push %rbx

@@ -42,7 +42,7 @@ TEST_CASE_FIXTURE(StackProfile,
   const auto check_refusal = [&](const Strings& trainer, const std::string& cause) {
     outcome = run(words({}, trainer));
     if (missing(outcome.code != 77, "io_uring")) return;
-    CHECK(outcome.code == 3);
+    CHECK(outcome.code == 4);
     CHECK_HAS(outcome.err, cause);
     CHECK(lines_of(outcome.err).size() == 1);
   };

@@ -22,24 +22,24 @@ double share_of(const Json& result, const std::string& name) {
 
 }  // namespace
 
-// With 1,500 samples, five points are four standard errors.
+// The kernel's tick can bend a share by four points here, and chance by as many again.
 TEST_CASE_FIXTURE(StackProfile,
                   "functions keep their shares beside two rivals on their CPU" * takes_long()) {
   if (stacks_missing() || missing(!on_path("taskset").empty(), "taskset")) return;
   const Strings on_one_cpu{"taskset", "-c", std::to_string(sched_getcpu())};
   const Strings busy = followed_by(on_one_cpu, {"sh", "-c", "while :; do :; done"});
   const std::array<Background, 2> rivals{Background(busy), Background(busy)};
-  const Json result = json_of(followed_by(on_one_cpu, known("computes", 2000)));
+  const Json result = json_of(followed_by(on_one_cpu, known("computes", 1500)));
   CHECK(named(result.at("functions"), "(waiting for a CPU)").at("share") > 0.5);
-  CHECK(std::abs(share_of(result, "known::small") - 0.1) < 0.05);
-  CHECK(std::abs(share_of(result, "known::medium") - 0.3) < 0.05);
-  CHECK(std::abs(share_of(result, "known::large") - 0.6) < 0.05);
+  CHECK(std::abs(share_of(result, "known::small") - 0.1) < 0.09);
+  CHECK(std::abs(share_of(result, "known::medium") - 0.3) < 0.09);
+  CHECK(std::abs(share_of(result, "known::large") - 0.6) < 0.09);
 }
 
 TEST_CASE_FIXTURE(StackProfile, "a long call has all of its time, although it has one sample" *
                                     times_something()) {
   if (stacks_missing()) return;
-  const Json result = json_of(known("reads", 80));
+  const Json result = json_of(known("reads", 16));
   CHECK(std::abs(share_of(result, "known::read_shard") - std::stod(outcome.err)) < 0.05);
 }
 

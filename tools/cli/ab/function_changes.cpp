@@ -136,7 +136,11 @@ class ChangeFinder {
   }
 
   [[nodiscard]] bool stands_out(const Estimate& estimate, std::size_t side) const {
-    return estimate.excess_of(side) >= std::max(least_, standard_errors_ * estimate.error);
+    // The slowdown is certain to be somewhere, so what would explain most of it needs less proof.
+    const bool explains_most =
+        side == 1 && 2 * estimate.excess_of(side) > times_.slowdown_seconds();
+    const double errors = explains_most ? standard_errors_ : std::max(standard_errors_, 3.0);
+    return estimate.excess_of(side) >= std::max(least_, errors * estimate.error);
   }
 
   /// A part that grew has a row of its own, unless it may have taken the place of another.

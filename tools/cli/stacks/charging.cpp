@@ -31,8 +31,13 @@ Charge charge_of(const Stack& stack, CodeOwner depth) {
   if (charge.frames.empty() && depth == CodeOwner::user)
     return charge_of(stack, CodeOwner::library);
   const auto innermost = std::find_if(stack.begin(), stack.end(), is_own);
-  if (innermost == stack.end())
-    return {{}, stack[0].function->file_name, stack[0].function->name, ""};
+  if (innermost == stack.end()) {
+    // Each runtime calls the C library, whose name would not say which it was.
+    const auto runtime = std::find_if(
+        stack.begin(), std::prev(stack.end()),
+        [](const Frame& frame) { return !starts_with(frame.function->file_name, "libc.so"); });
+    return {{}, runtime->function->file_name, stack[0].function->name, ""};
+  }
   charge.name =
       charge.frames.empty() ? innermost->function->file_name : charge.frames[0].function->name;
   charge.callee = callee_in(stack, innermost);

@@ -1,21 +1,32 @@
 #include "stacks/machine_code.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "vocabulary.hpp"
 
 namespace stepmeter::cli {
 
+namespace {
+
+unsigned byte_before_end(std::string_view code, std::size_t distance) {
+  return distance <= code.size() ? static_cast<unsigned char>(code[code.size() - distance]) : 0U;
+}
+
+}  // namespace
+
+// It is ff, and then a byte with 2 in its middle bits.
+bool ends_with_indirect_call(std::string_view code) {
+  constexpr std::array<std::size_t, 5> lengths{2, 3, 4, 6, 7};
+  return std::any_of(lengths.begin(), lengths.end(), [&](std::size_t length) {
+    return byte_before_end(code, length) == 0xff &&
+           (byte_before_end(code, length - 1) & 0x38U) == 0x10;
+  });
+}
+
 bool ends_with_call(std::string_view code) {
-  const auto byte_before_end = [&](std::size_t distance) {
-    return distance <= code.size() ? static_cast<unsigned char>(code[code.size() - distance]) : 0U;
-  };
-  // A call through a register or memory is ff and a byte with 2 in its middle bits.
-  for (const std::size_t length : {2U, 3U, 4U, 6U, 7U}) {
-    if (byte_before_end(length) == 0xff && (byte_before_end(length - 1) & 0x38U) == 0x10)
-      return true;
-  }
-  return byte_before_end(5) == 0xe8;
+  return byte_before_end(code, 5) == 0xe8 || ends_with_indirect_call(code);
 }
 
 std::optional<std::uint64_t> bytes_of_locals(std::string_view code) {

@@ -64,14 +64,14 @@ std::string without_types(std::string_view text) {
   return name;
 }
 
-/// The first of the user's lambdas among the template arguments; empty if there is none.
+/// The first lambda that is no runtime's among the template arguments; empty if there is none.
 std::string lambda_in(std::string_view text) {
   std::vector<std::size_t> starts{0};  // Of the argument that is open at each depth.
   for (std::size_t at = 0; at < text.size(); ++at) {
     // GCC's name for one, and Clang's.
     if (starts_with_one_of(text.substr(at), {"::{lambda", "::$_"})) {
       const std::string owner = without_types(text.substr(starts.back(), at - starts.back()));
-      if (owner_of_name(owner) == CodeOwner::user) return owner + "::lambda";
+      if (owner_of_name(owner) != CodeOwner::runtime) return owner + "::lambda";
     }
     if (contains("<({", text.substr(at, 1))) starts.push_back(at + 1);
     if (contains(">)}", text.substr(at, 1)) && starts.size() > 1) starts.pop_back();
@@ -84,7 +84,7 @@ std::string lambda_in(std::string_view text) {
 bool only_calls(const std::string& name) {
   const std::string_view last = std::string_view(name).substr(name.rfind(':') + 1);
   return owner_of_name(name) != CodeOwner::user &&
-         (contains(last, "invoke") || is_one_of(last, {"_M_run", "__thread_proxy"}));
+         (contains(last, "invoke") || is_one_of(last, {"_M_run", "__thread_proxy", "callback_fn"}));
 }
 
 }  // namespace

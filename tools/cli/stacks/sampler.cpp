@@ -15,6 +15,7 @@
 #include "process/process_watch.hpp"
 #include "process/processes.hpp"
 #include "stacks/charging.hpp"
+#include "stacks/cpu_visit.hpp"
 #include "stacks/meter_thread.hpp"
 #include "stacks/pool_reader.hpp"
 #include "stacks/unwinder.hpp"
@@ -28,6 +29,13 @@ double own_cpu_seconds() { return ratio(std::clock(), CLOCKS_PER_SEC).value_or(0
 
 std::string name_of(std::int64_t pid) {
   return std::string(trim(detail::read_start(fmt::format("/proc/{}/comm", pid))));
+}
+
+std::string not_loaded_problem(const std::string& program) {
+  return fmt::format(
+      "functions of '{}' are not named, as stepmeter's library does not sample it. It must be "
+      "linked dynamically, get LD_PRELOAD, and leave that library's descriptor open",
+      program);
 }
 
 /// Before 5.9, a timer's signal could cut a call short.
@@ -105,20 +113,46 @@ double Sampler::seconds_between_looks() const {
     return process.has_many_samples ||
            std::any_of(process.meters.begin(), process.meters.end(), needs_looks);
   });
-  if (!has_meter()) return std::min(settings_.period_seconds, relaxed_seconds);
+  if (!has_meter() || shared_cpu()) return std::min(settings_.period_seconds, relaxed_seconds);
   return std::max(2 * settings_.period_seconds, is_needed ? 0 : relaxed_seconds);
+}
+
+std::optional<std::size_t> Sampler::shared_cpu() const {
+  for (const auto& process : processes_) {
+    for (const MeterThread& each : process.second.meters) {
+      if (each.shared_cpu()) return each.shared_cpu();
+    }
+  }
+  return std::nullopt;
 }
 
 void Sampler::note_problem(std::string problem) {
   if (problem_.empty()) problem_ = std::move(problem);
 }
 
-void Sampler::search() {
+// A listing reads all of /proc. It is frequent while the program starts, and then rare.
+void Sampler::list_processes_if_due(std::int64_t now_ns) {
+  if (now_ns < next_listing_ns_) return;
+  const std::optional<std::int64_t> newest = newest_process();
+  if (std::exchange(newest_process_, newest) == newest && newest) return;
   const double before = own_cpu_seconds();
-  for (const std::int64_t pid : list_processes_()) search_in(pid);
+  listed_ = list_processes_();
   const double cost = own_cpu_seconds() - before;
-  const double pause = has_meter() ? std::max(0.2, 400 * cost) : 10 * cost;
-  next_search_ns_ = detail::steady_ns() + std::llround(1e9 * pause);
+  const double pause =
+      std::clamp(to_seconds(now_ns - start_ns_) / 4, 10 * cost, std::max(0.2, 400 * cost));
+  next_listing_ns_ = now_ns + std::llround(1e9 * pause);
+}
+
+void Sampler::search(std::int64_t now_ns) {
+  list_processes_if_due(now_ns);
+  const double before = own_cpu_seconds();
+  for (const std::int64_t pid : listed_) search_in(pid);
+  const double cost = own_cpu_seconds() - before;
+  const bool has_found = has_meter() && profiles_.count(whole_program_name) == 0;
+  const double pause = has_found ? std::clamp(to_seconds(now_ns - start_ns_) / 4, 50 * cost,
+                                              std::max(0.2, 1000 * cost))
+                                 : 50 * cost;
+  next_search_ns_ = now_ns + std::llround(1e9 * pause);
 }
 
 void Sampler::search_in(std::int64_t pid) {
@@ -146,14 +180,20 @@ void Sampler::add_meter(std::int64_t pid, const PageFile& file) {
   seen_files_.insert(file.inode);
   const std::string name = page.run().name;
   if (!settings_.name.empty() && name != settings_.name) return;
-  if (processes_.count(pid) == 0) {
-    return note_problem(fmt::format(
-        "functions of '{}' are not named, as stepmeter's library does not sample it. It must be "
-        "linked dynamically, get LD_PRELOAD, and leave that library's descriptor open",
-        name_of(pid)));
-  }
+  if (name != whole_program_name) drop_whole_program();
+  if (processes_.count(pid) == 0) return note_problem(not_loaded_problem(name_of(pid)));
+  if (name == whole_program_name && !profiles_.empty()) return;
   processes_.at(pid).meters.emplace_back(
       pid, FollowedMeter(std::move(page), settings_.windows, profiles_[name]));
+}
+
+// It stands in only for a program with no meter.
+void Sampler::drop_whole_program() {
+  for (auto& process : processes_) {
+    process.second.meters.remove_if(
+        [](MeterThread& each) { return each.meter().page().run().name == whole_program_name; });
+  }
+  profiles_.erase(whole_program_name);
 }
 
 Sampler::Process* Sampler::metered_ancestor_of(Process& process) {
@@ -174,7 +214,7 @@ void Sampler::take_samples(Process& process) {
     if (metered == nullptr) return;
     metered->give_to_meters(
         {slot.at_ns, stacks_.entry_for(unwind(state, process.space)), to_seconds(slot.cpu_ns)},
-        metered == &process ? slot.thread : 0);
+        slot.thread);
   });
   process.has_many_samples = process.has_many_samples || count > preload::SamplePool::size / 4;
   const std::int64_t copied_ns = std::exchange(process.copying_ns, process.pool.copying_ns());
@@ -196,8 +236,10 @@ void Sampler::look_at_meters(Process& process, std::int64_t until_ns) {
   for (auto each = process.meters.begin(); each != process.meters.end();) {
     const bool has_ended = !process.cpu_ns || each->meter().page().has_finished();
     if (!has_ended)
-      each->look([&](const ThreadState& state) {
-        return stacks_.entry_for(unwind(state, process.space));
+      each->look([&](std::int64_t pid, const ThreadState& state) {
+        const auto found = processes_.find(pid);
+        return found != processes_.end() ? stacks_.entry_for(unwind(state, found->second.space))
+                                         : nullptr;
       });
     if (each->refusal() != 0 && !has_ended) {
       note_problem(fmt::format("functions that sleep are not named, as {}",
@@ -220,8 +262,12 @@ void Sampler::look(std::int64_t until_ns) {
 ByName<Profile> Sampler::sample_until(const std::function<bool()>& is_over) {
   constexpr std::int64_t time_to_fill_a_slot_ns = 1'000'000;
   std::minstd_rand random{std::random_device()()};
+  CpuVisit visit;
   double cpu_seconds = own_cpu_seconds();
   for (std::int64_t last_ns = detail::steady_ns(); !is_over();) {
+    // A thread that shares its CPU gets it back at a tick, so the next tick would often find it at
+    // the same place. Our waking up on that CPU hands it over at other moments.
+    visit.go_to(shared_cpu());
     // At a fixed period, the looks might keep in time with the steps.
     const double seconds =
         seconds_between_looks() * std::uniform_real_distribution(0.5, 1.5)(random);
@@ -234,7 +280,7 @@ ByName<Profile> Sampler::sample_until(const std::function<bool()>& is_over) {
         for (MeterThread& each : process.second.meters) each.meter().skip_steps();
       }
     }
-    if (now_ns >= next_search_ns_) search();
+    if (now_ns >= next_search_ns_) search(now_ns);
     look(now_ns - time_to_fill_a_slot_ns);
     const double earlier_cpu_seconds = std::exchange(cpu_seconds, own_cpu_seconds());
     if (is_metered) metered_ns_ += gap_ns, own_cpu_seconds_ += cpu_seconds - earlier_cpu_seconds;
@@ -247,12 +293,18 @@ ByName<Profile> Sampler::sample_until(const std::function<bool()>& is_over) {
   }
   processes_.clear();
   stacks_.files.name_functions();
-  check_for_stripped_files();
+  check_profiles();
   return std::move(profiles_);
 }
 
-void Sampler::check_for_stripped_files() {
+void Sampler::check_profiles() {
   for (const auto& [name, profile] : profiles_) {
+    // The process of a relay's meter has a pool, even if the program has none.
+    const Samples& samples = profile.samples;
+    const double seconds = samples.step_seconds - samples.cpu_wait_seconds;
+    if (seconds > 50 * settings_.period_seconds &&
+        samples.total_of(TimeKind::step).seconds < seconds / 10)
+      note_problem(not_loaded_problem(name));
     const Charging charging({&profile.samples});
     std::map<std::string, double> by_file;
     for (const auto& [place, time] : profile.samples.times)

@@ -9,6 +9,7 @@
 #include "process/child.hpp"
 #include "stacks/followed_meter.hpp"
 #include "stacks/stack_table.hpp"
+#include "stepmeter/api/manual_clock.hpp"
 
 namespace stepmeter::cli {
 
@@ -54,17 +55,21 @@ class Sampler {
 
   [[nodiscard]] bool has_meter() const;
   [[nodiscard]] double seconds_between_looks() const;
+  /// Of any meter's thread.
+  [[nodiscard]] std::optional<std::size_t> shared_cpu() const;
   /// And sets the next search so that searching takes little of the time.
-  void search();
+  void search(std::int64_t now_ns);
+  void list_processes_if_due(std::int64_t now_ns);
   void search_in(std::int64_t pid);
   void add_meter(std::int64_t pid, const PageFile& file);
+  void drop_whole_program();
   /// Null if neither it nor a process that it comes from has a meter.
   Process* metered_ancestor_of(Process& process);
   void take_samples(Process& process);
   void look_at_meters(Process& process, std::int64_t until_ns);
   void look(std::int64_t until_ns);
   void note_problem(std::string problem);
-  void check_for_stripped_files();
+  void check_profiles();
 
   SamplerSettings settings_;
   StackTable& stacks_;
@@ -73,6 +78,10 @@ class Sampler {
   std::set<std::uint64_t> seen_files_;  ///< The inodes of pages and pools.
   ByName<Profile> profiles_;
   std::string problem_;
+  std::vector<std::int64_t> listed_;
+  std::optional<std::int64_t> newest_process_;  ///< At that listing.
+  std::int64_t start_ns_ = detail::steady_ns();
+  std::int64_t next_listing_ns_ = 0;
   std::int64_t next_search_ns_ = 0;
   std::int64_t metered_ns_ = 0;
   std::int64_t copying_ns_ = 0;

@@ -14,14 +14,18 @@ using preload::stack_pointer;
 
 constexpr std::int32_t word = sizeof(std::uint64_t);
 
-/// For a function that no table describes, and that keeps a frame pointer or nothing at all.
-UnwindRule usual_rule(bool has_frame) {
+/// The next two are for a function that no table describes. This one keeps a frame pointer.
+UnwindRule rule_by_frame_pointer() {
+  UnwindRule rule{{frame_pointer, false, 2 * word}, {ValueRule::frame_address, true, -word}, {}};
+  rule.kept[1] = {ValueRule::frame_address, true, -2 * word};
+  return rule;
+}
+
+/// This one has so many bytes on the stack. If it has any, it may have changed the frame pointer.
+UnwindRule rule_by_size(std::int32_t bytes) {
   UnwindRule rule{
-      has_frame ? ValueRule{frame_pointer, false, 2 * word} : ValueRule{stack_pointer, false, word},
-      {ValueRule::frame_address, true, -word},
-      {}};
-  rule.kept[1] =
-      has_frame ? ValueRule{ValueRule::frame_address, true, -2 * word} : ValueRule{frame_pointer};
+      {stack_pointer, false, bytes + word}, {ValueRule::frame_address, true, -word}, {}};
+  if (bytes == 0) rule.kept[1] = {frame_pointer};
   return rule;
 }
 
@@ -73,11 +77,25 @@ class Walk {
     return rule.is_stored ? word_at(value) : value;
   }
 
-  bool holds_return_address(std::uint64_t address) {
-    const auto code = space_.code_at(word_at(address).value_or(0));
-    return code && code->file != nullptr &&
-           ends_with_call(
-               code->file->elf().bytes_at(code->address - longest_call).substr(0, longest_call));
+  /// The code before the address that is stored there.
+  std::string_view code_before(std::uint64_t slot) {
+    const auto code = space_.code_at(word_at(slot).value_or(0));
+    if (!code || code->file == nullptr) return {};
+    return code->file->elf().bytes_at(code->address - longest_call).substr(0, longest_call);
+  }
+
+  /// Code that was made at run time, such as a kernel of oneDNN, is called through a pointer, and
+  /// keeps little on the stack.
+  UnwindRule rule_without_table(const CodeFile::Place& place, bool is_innermost) {
+    constexpr std::int32_t largest_frame = 1024;
+    const std::uint64_t top = registers_[stack_pointer].value_or(0);
+    if (is_innermost && ends_with_call(code_before(top))) return rule_by_size(0);
+    for (std::int32_t bytes = 0; place.function == &unknown_code && bytes < largest_frame;
+         bytes += word) {
+      if (ends_with_indirect_call(code_before(top + static_cast<std::uint64_t>(bytes))))
+        return rule_by_size(bytes);
+    }
+    return rule_by_frame_pointer();
   }
 
   /// The kernel does not show a sleeping thread's frame pointer, but the prologue tells how far
@@ -94,15 +112,14 @@ class Walk {
         registers_[stack_pointer].value_or(0) + *locals + static_cast<std::uint64_t>(saved);
     // A seventh or eighth argument is pushed for the call.
     for (const std::uint64_t pointer : {found, found + std::uint64_t{2} * word}) {
-      if (holds_return_address(pointer + word)) return pointer;
+      if (ends_with_call(code_before(pointer + word))) return pointer;
     }
     return std::nullopt;
   }
 
   bool go_to_caller(const CodeFile::Place& place, std::uint64_t address, bool is_innermost) {
     const std::uint64_t top = registers_[stack_pointer].value_or(0);
-    const UnwindRule rule =
-        place.rule ? *place.rule : usual_rule(!is_innermost || !holds_return_address(top));
+    const UnwindRule rule = place.rule ? *place.rule : rule_without_table(place, is_innermost);
     if (place.rule && rule.frame_address.base == frame_pointer && !registers_[frame_pointer])
       registers_[frame_pointer] = frame_pointer_of(place, address);
     const std::optional<std::uint64_t> frame_address = value_by(rule.frame_address);
