@@ -4,6 +4,8 @@
 #include <filesystem>
 
 #include "model/groups.hpp"
+#include "process/process_tree.hpp"
+#include "relay/step_pattern.hpp"
 
 namespace stepmeter::cli {
 
@@ -29,6 +31,37 @@ CLI::Option* add_metric_flag(CLI::App& command, Metric& metric) {
       "--metric", [&metric](const std::string& text) { metric = Metric(text); },
       "ips (the default), wall_ips, batch_cost, reader_cost, cpu, memory, p50, p90, p99, "
       "counter:NAME, phase:NAME or pause:NAME");
+}
+
+namespace {
+
+void use_relay(RelayOptions& relay, RelayMode mode) {
+  if (!can_list_descendants())
+    throw BadInput("to measure a program as it is needs Linux and its /proc");
+  relay.mode = mode;
+}
+
+}  // namespace
+
+CLI::Option* add_step_line_flag(CLI::App& command, RelayOptions& relay) {
+  const auto set = [&relay](const std::string& text) {
+    const StepPattern checked(text);
+    use_relay(relay, RelayMode::step_lines);
+    relay.pattern = text;
+  };
+  return command
+      .add_option_function<std::string>("--step-line", set,
+                                        "For a program with no meter: a line that matches, as for "
+                                        "grep -E, ends a step. A group is the step's number")
+      ->type_name("REGEX");
+}
+
+CLI::Option* add_whole_program_flag(CLI::App& command, RelayOptions& relay) {
+  return command
+      .add_flag_callback(
+          "--whole-program", [&relay] { use_relay(relay, RelayMode::whole_program); },
+          "For a program with no meter: time it from its start to its exit")
+      ->excludes("--step-line", "--steps");
 }
 
 void add_name_flag(CLI::App& command, Strings& names) {

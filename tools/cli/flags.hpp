@@ -10,6 +10,7 @@
 #include "log/inputs.hpp"
 #include "log/result_file.hpp"
 #include "model/metric.hpp"
+#include "process/relay_options.hpp"
 
 namespace stepmeter::cli {
 
@@ -36,6 +37,10 @@ void add_text_flags(CLI::App& command, TextOptions& options);
 void add_name_flag(CLI::App& command, Strings& names);
 void add_by_flag(CLI::App& command, std::string& by);
 CLI::Option* add_metric_flag(CLI::App& command, Metric& metric);
+
+CLI::Option* add_step_line_flag(CLI::App& command, RelayOptions& relay);
+/// After `--step-line` and `--steps`.
+CLI::Option* add_whole_program_flag(CLI::App& command, RelayOptions& relay);
 
 /// A bare number below 1 is a share of 1, and any other a percentage.
 double parse_share(const std::string& flag, std::string_view text);

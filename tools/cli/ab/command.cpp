@@ -49,6 +49,7 @@ int run_ab(AbOptions options, VerdictOptions verdict, const Strings& words) {
     throw BadInput("give two programs with one --vs between them, as in: -- ./old --vs ./new");
   options.run.programs = {Strings(words.begin(), versus), Strings(versus + 1, words.end())};
   check_gate(options.gate);
+  options.run.relay.loss = options.gate.loss;
   if (options.gate.last > 0) throw BadInput("--last chooses among logs. For ab, give --pairs");
   const Output junit(verdict.junit, files_given_to(words), options.run.text);
   std::string& out = options.run.out;
@@ -110,6 +111,8 @@ Action declare_ab(CLI::App& command, const Strings& program) {
       ->check(CLI::Range(0.001, 1e6).description(""))
       ->each([options](const std::string& /*text*/) { options->turn_ms_given = true; });
   add_verdict_flags(command, options->gate, options->run.text, *verdict);
+  add_step_line_flag(command, options->run.relay)->excludes("--turn-ms");
+  add_whole_program_flag(command, options->run.relay)->excludes("--turn-ms");
   command.get_option("--last")->group("");  // It is refused, with a message.
   return [options, verdict, program] { return run_ab(*options, *verdict, program); };
 }

@@ -81,7 +81,8 @@ std::string watch_to_end(KeptProgram& program, SideRun& run, const TextOptions& 
   return "interrupted";
 }
 
-void read_side(SideRun& run, const TextOptions& text, const Ending& ending) {
+void read_side(SideRun& run, const PairOptions& options, const Ending& ending) {
+  const TextOptions& text = options.text;
   std::string refusal;
   try {
     run.jobs = read_jobs({run.folder}, text, {true, false, KeptIntervals::all});
@@ -90,6 +91,8 @@ void read_side(SideRun& run, const TextOptions& text, const Ending& ending) {
     refusal = error.what();
   }
   note_company(ending, run.jobs);
+  if (run.failure.empty() && ending.code == 0 && options.relay.is_used())
+    run.failure = no_figure_cause(run.folder);
   if (run.failure.empty()) run.failure = failure_by_exit(ending, run.jobs);
   if (run.failure.empty()) run.failure = refusal;
 }
@@ -107,7 +110,8 @@ std::size_t meters_with_steps(const Jobs& jobs, const std::string& name) {
 }  // namespace
 
 Invocation invocation_of(const PairOptions& options, std::size_t side, const std::string& folder) {
-  Invocation invocation{options.programs[side], {{detail::turns_variable, std::nullopt}}};
+  Invocation invocation{
+      options.programs[side], {{detail::turns_variable, std::nullopt}}, options.relay};
   return metered(invocation, folder, fmt::format("{}={}", pair_tag, side_names[side]),
                  options.steps);
 }
@@ -127,7 +131,7 @@ SideRun run_whole(const PairOptions& options, std::size_t side, const RunLimits&
     if (run.failure.empty()) ending = program.ending().value_or(ending);
   }
   run.seconds = to_seconds(detail::steady_ns() - start_ns);
-  if (interrupt() == 0 && !run.was_too_long) read_side(run, options.text, ending);
+  if (interrupt() == 0 && !run.was_too_long) read_side(run, options, ending);
   return run;
 }
 
@@ -157,7 +161,7 @@ Both<SideRun> run_in_turns(const PairOptions& options, const TurnSettings& turns
     if (interrupt() != 0) return {};
     const std::optional<Ending>& ending = sides[side]->ending();
     if (ending && ending->code != 0 && runs[side].jobs.empty()) {
-      read_side(runs[side], options.text, *ending);
+      read_side(runs[side], options, *ending);
       if (!runs[side].failure.empty())
         throw SideFailed(side, runs[side].folder, runs[side].failure);
     }
@@ -165,7 +169,7 @@ Both<SideRun> run_in_turns(const PairOptions& options, const TurnSettings& turns
       refuse(side, "it is built on an older release of stepmeter, or runs elsewhere");
   }
   for (const std::size_t side : {first, 1 - first}) {
-    if (runs[side].jobs.empty()) read_side(runs[side], options.text, sides[side]->ending().value());
+    if (runs[side].jobs.empty()) read_side(runs[side], options, sides[side]->ending().value());
     if (sides[side]->meters_that_joined() < meters_with_steps(runs[side].jobs, turns.name))
       refuse(side, "some of its ranks run on other hosts");
   }

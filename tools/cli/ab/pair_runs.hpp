@@ -18,6 +18,7 @@ struct PairOptions {
   std::string out;
   std::int64_t steps = 0;
   TextOptions text;
+  RelayOptions relay;
 };
 
 /// In turns, a side crashed or hung. That may be because of the other.

@@ -150,8 +150,8 @@ class PairRunner {
     const std::optional<Job> logged = job_named(run.jobs, runs.name);
     std::string failure = run.failure;
     if (failure.empty() && !logged)
-      failure = run.jobs.empty() ? "it wrote no stepmeter log"
-                                 : fmt::format("it logged no run named '{}'", runs.name);
+      failure =
+          run.jobs.empty() ? no_log_failure : fmt::format("it logged no run named '{}'", runs.name);
     if (!failure.empty()) failure += "; see " + output_in(run.folder);
     Side& kept = (in_turns ? runs.in_turns : runs.whole)[side];
     Job& job = jobs_.emplace_back(job_of_trial(logged ? &*logged : nullptr, failure, run.folder));
@@ -176,7 +176,7 @@ class PairRunner {
   }
 
   void plan_turns() {
-    if (options_.whole_runs || gate_.metric.is_memory()) return;
+    if (options_.whole_runs || options_.run.relay.is_used() || gate_.metric.is_memory()) return;
     for (NamedRuns& runs : names_)
       runs.takes_turns = !of_whole_runs(runs, Pairing::sequential).is_settled;
     if (!any_takes_turns()) return;

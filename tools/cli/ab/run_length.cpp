@@ -21,6 +21,9 @@ constexpr double long_run = 1.0 / 10;
 }  // namespace
 
 double WholeRuns::patience_seconds() const {
+  // Its one step cannot be told from a hang.
+  if (options_.relay.mode == RelayMode::whole_program)
+    return is_binding_ ? budget_seconds_ : INFINITY;
   return longest_seconds_ > 0 ? hang_limit(10, longest_seconds_) : budget_seconds_;
 }
 

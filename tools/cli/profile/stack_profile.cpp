@@ -39,7 +39,10 @@ int profile_stacks(const ProfileRequest& request, const StackProfileOptions& opt
   const std::string path = request.output + ".folded";
   const Output folded(path, files_given_to(request.program));
 
-  WatchedProgram program(sampled({request.program, {}}, settings));
+  RelayOptions relay = options.relay;
+  if (!relay.is_used() && settings.name.empty() && settings.windows.empty())
+    relay.mode = RelayMode::beside_meters;
+  WatchedProgram program(sampled({request.program, {}, relay}, settings));
   StackTable stacks;
   Sampler sampler(settings, stacks, [&] { return program.processes(); });
   ByName<Profile> profiles = sampler.sample_until([&] { return program.ending().has_value(); });

@@ -8,6 +8,7 @@ namespace stepmeter::cli {
 struct StackProfileOptions {
   std::string name;  ///< Of the meter; empty for the one that trains.
   double samples_per_second = 250;
+  RelayOptions relay;
   bool json = false;
   bool markdown = false;
 };

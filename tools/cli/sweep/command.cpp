@@ -70,6 +70,7 @@ std::string sweep_json(const std::vector<Candidate>& ranked, const std::vector<S
 int run_sweep(SweepOptions options) {
   const std::vector<Setting> grid = grid_of(options);
   TrialOptions& trials = options.trials;
+  trials.relay.loss = trials.text.loss;
   if (trials.out.empty()) trials.out = fmt::format("sweep-{}-{}", std::time(nullptr), ::getpid());
   if (std::filesystem::exists(trials.out) && !std::filesystem::is_empty(trials.out)) {
     say(trials.out +
@@ -135,6 +136,8 @@ Action declare_sweep(CLI::App& command, const Strings& program) {
                      "The metric that is the loss, and must stay finite [loss]");
   command.add_flag("--json", options->json, "Print JSON");
   add_text_flags(command, trials.text);
+  add_step_line_flag(command, trials.relay);
+  add_whole_program_flag(command, trials.relay);
   return [options] { return run_sweep(*options); };
 }
 

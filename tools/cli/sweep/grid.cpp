@@ -70,9 +70,9 @@ Axis parse_axis(const std::string& text, bool is_variable) {
 }
 
 Axis thread_axis() {
-  const auto cpus = std::max<std::int64_t>(
-      1,
-      std::llround(detail::usable_cpus(detail::cpus_of_threads(), 0, detail::Cgroup().quota(), 1)));
+  const auto cpus =
+      std::max<std::int64_t>(1, std::llround(detail::usable_cpus(detail::cpus_of_threads({0}), 0,
+                                                                 detail::Cgroup().quota(), 1)));
   std::set<std::int64_t> counts{cpus, (cpus + 1) / 2};
   for (std::int64_t count = 1; count < cpus; count *= 2) counts.insert(count);
   Axis axis{"OMP_NUM_THREADS", {}, true};

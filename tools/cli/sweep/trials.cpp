@@ -22,7 +22,7 @@ std::string failure_of(const Job* job, const Ending& ending, const TrialOptions&
                          job->ranks == job->run.world_size;
     if (!working) return ending_text(ending);
   } else if (job == nullptr) {
-    return options.name.empty() ? "it wrote no stepmeter log" : "it logged no run of that name";
+    return options.name.empty() ? no_log_failure : "it logged no run of that name";
   } else if (const std::string flaw = options.metric.flaw_of(*job); !flaw.empty()) {
     return "its run " + flaw;
   }
@@ -36,16 +36,19 @@ Jobs run_trial(const Setting& setting, Trial trial, const fs::path& folder,
   const std::string output = output_in(folder);
   Jobs logged;
   const Job* counting = nullptr;
+  Invocation invocation = setting.invocation;
+  invocation.relay = options.relay;
   try {
     const Ending ending =
-        run_detached(metered(setting.invocation, folder,
+        run_detached(metered(invocation, folder,
                              fmt::format("{}={}", sweep_tag, setting.shown.tag()), options.steps),
                      output, options.timeout_seconds);
     if (interrupt() != 0) return {};
     logged = read_jobs({folder.string()}, options.text);
     note_company(ending, logged);
     counting = training_job(logged, options.name);
-    if (!ending.timed_out) trial.failure = failure_by_exit(ending, logged);
+    if (ending.code == 0 && options.relay.is_used()) trial.failure = no_figure_cause(folder);
+    if (trial.failure.empty() && !ending.timed_out) trial.failure = failure_by_exit(ending, logged);
     if (trial.failure.empty()) trial.failure = failure_of(counting, ending, options);
     if (!trial.failure.empty()) {
       trial.failure += "; see " + output;

@@ -20,6 +20,7 @@ struct TrialOptions {
   std::string name;  ///< Of the run that counts, in a program with several meters.
   Metric metric;
   TextOptions text;
+  RelayOptions relay;
 };
 
 /// One for each setting, in their order. After an interrupt they hold the results so far. They

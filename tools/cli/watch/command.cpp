@@ -15,6 +15,9 @@ int run_watch(const WatchFlags& flags, const Strings& program) {
     throw BadInput(
         "--stop-on-hang ends only a program that it started, as in: stepmeter watch --stop-on-hang "
         "-- ./train");
+  if (flags.relay.is_used() && program.empty())
+    throw BadInput(
+        "--step-line reads the output of a program. Give that after --, as in: -- ./train");
   for (const std::string& path : flags.logs) {
     std::error_code absent;
     const auto status = std::filesystem::status(path, absent);
@@ -74,6 +77,10 @@ Action declare_watch(CLI::App& command, const Strings& program) {
                   "Without a terminal, the time between two lines on a job [30]")
       ->check(seconds)
       ->type_name("SECONDS");
+  CLI::Option* step_line = add_step_line_flag(command, flags->relay);
+  command
+      .add_option("--loss", flags->relay.loss, "With --step-line, the name before the loss [loss]")
+      ->needs(step_line);
   return [flags, program] { return run_watch(*flags, program); };
 }
 

@@ -1,6 +1,7 @@
 #include "watch/hang_stacks.hpp"
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <set>
 
@@ -83,12 +84,15 @@ struct ThreadStack {
 /// A thread that sleeps is not stopped. `refusal` gets the errno value if the system refuses.
 void add_stacks(std::vector<ThreadStack>& stacks, std::int64_t pid, LiveMeter* meter,
                 CodeFiles& files, int& refusal) {
+  std::error_code unknown;
+  if (std::filesystem::equivalent(fmt::format("/proc/{}/exe", pid), own_program(), unknown))
+    return;  // A relay.
   AddressSpace space(pid, files);
   for (const std::int64_t thread : threads_of(pid)) {
     ThreadReader reader(pid, thread);
     std::optional<ThreadState> state = reader.state_if_asleep();
     if (!state) state = state_by_stopping(thread, reader, refusal);
-    if (state) stacks.push_back({meter, thread == meter->pid, unwind(*state, space)});
+    if (state) stacks.push_back({meter, thread == pid, unwind(*state, space)});
   }
 }
 

@@ -68,7 +68,7 @@ class Watcher {
     const bool has_dashboard = !flags.tensorboard.empty() || !flags.prometheus.empty();
     if (has_dashboard) tracker_.read_all(dashboards_.curves());
     if (program.empty()) return;
-    Invocation invocation{program, {}};
+    Invocation invocation{program, {}, flags.relay};
     // No program may be ended while one of its meters moves, even one without a page.
     if (has_dashboard || flags.stop_on_hang || turns_off_pages(program))
       ask_for_records(invocation);

@@ -3,11 +3,13 @@
 
 #include <string>
 
+#include "process/relay_options.hpp"
 #include "vocabulary.hpp"
 
 namespace stepmeter::cli {
 
 struct WatchFlags {
+  RelayOptions relay;
   Strings logs;
   Strings names;
   double hang_after_seconds = 60;
