@@ -125,6 +125,13 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   endforeach()
 endif()
 
+add_executable(printing_trainer support/printing_trainer.cpp)
+stepmeter_own_flags(printing_trainer)
+target_compile_features(printing_trainer PRIVATE cxx_std_17)
+target_include_directories(printing_trainer PRIVATE ../examples)
+target_compile_options(printing_trainer PRIVATE -O2 -fno-optimize-sibling-calls -fno-sanitize=all)
+target_link_options(printing_trainer PRIVATE -fno-sanitize=all)
+
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI QUIET COMPONENTS CXX)
 if(MPI_CXX_FOUND)
