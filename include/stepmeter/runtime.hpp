@@ -43,7 +43,7 @@
 #endif
 
 STEPMETER_NAMESPACE_BEGIN
-namespace detail {
+namespace detail {  // NOLINT(modernize-concat-nested-namespaces): that needs C++20.
 inline namespace STEPMETER_SWITCHES {
 
 inline void guard(void (*call)(void*), void* state, [[maybe_unused]] const char* subject,

@@ -92,6 +92,7 @@ STEPMETER_COLD inline void check_pace(Findings& findings, const Run& run, const 
         early > 0 ? std::optional(warmup_too_short(run, exact, early, course.warmup_setting))
                   : std::nullopt,
         dips, trend}) {
+    // NOLINTNEXTLINE(modernize-use-emplace): that would compile another way to grow the vector.
     if (finding) findings.push_back(Finding(*finding));
   }
 }

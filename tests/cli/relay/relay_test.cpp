@@ -139,6 +139,13 @@ TEST_CASE_FIXTURE(Relay, "watch finds a leak, and the stack of a hang") {
   CHECK_HAS(job.at("findings").dump(), "memory_growing");
 }
 
+TEST_CASE_FIXTURE(Relay, "a program whose lines stand for many steps is not taken for hung") {
+  const std::string script = "for n in 0 1000 2000 3000; do echo iteration $n; sleep 1.5; done";
+  const Json job = watched({"sh", "-c", script}, followed_by({"--hang-after", "1"}, by_iteration));
+  CHECK(job.at("steps") == 2000);
+  CHECK_LACKS(outcome.err, "The threads of train");
+}
+
 TEST_CASE_FIXTURE(Relay, "ab ends each run after --steps, and names the function") {
   if (stacks_missing()) return;
   const Strings trainer = wrapped(printing({"--steps", "1000000", "--sleep-us"}));

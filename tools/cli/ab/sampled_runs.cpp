@@ -29,8 +29,8 @@ Samples sample_run(const PairOptions& options, std::size_t side, const SamplerSe
   Samples samples;
   {
     KeptProgram program(invocation, output_in(folder), seconds);
-    Sampler sampler(settings, stacks, [keeper = program.keeper()] {
-      const std::vector<pid_t> processes = descendants_of(keeper);
+    Sampler sampler(settings, stacks, [descendants = Descendants(program.keeper())]() mutable {
+      const std::vector<pid_t>& processes = descendants.now();
       return std::vector<std::int64_t>(processes.begin(), processes.end());
     });
     samples = std::move(

@@ -27,6 +27,7 @@ double share_asleep(const Job& run, const Figures& steps) {
 Sample changes_in(const Comparison& pairs, Share share) {
   const auto share_of = [&](const Job* run) { return share(*run, pairs.basis.steps_of(*run)); };
   std::vector<double> changes;
+  changes.reserve(pairs.pairs.size());
   for (std::size_t at = 0; at < pairs.pairs.size(); ++at)
     changes.push_back(std::exp(share_of(pairs.next.runs[at]) - share_of(pairs.base.runs[at])));
   return Sample(changes);

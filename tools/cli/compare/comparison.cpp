@@ -52,6 +52,7 @@ std::vector<double> pair_ratios(const Comparison& comparison, const Gate& gate,
   const SideResult& base = comparison.base;
   const SideResult& next = comparison.next;
   std::vector<double> ratios;
+  ratios.reserve(base.values.size());
   for (std::size_t at = 0; at < base.values.size(); ++at) {
     ratios.push_back(next.values[at] * factor(*next.runs[at]) / divisor_of(next, gate) /
                      (base.values[at] * factor(*base.runs[at]) / divisor_of(base, gate)));

@@ -21,6 +21,7 @@ Decision decide_on_peaks(const std::vector<double>& base, const std::vector<doub
   const double limit = gate.max_memory_rise.value();
   if (gate.pairing == Pairing::none) return decide(Sample(base), Sample(next), limit, false);
   std::vector<double> ratios;
+  ratios.reserve(base.size());
   for (std::size_t at = 0; at < base.size(); ++at) ratios.push_back(next[at] / base[at]);
   return decide_pairs(Sample(ratios), gate.pairing, limit, false);
 }

@@ -13,6 +13,7 @@ namespace {
 
 std::string trend_text(const History& history, std::size_t width) {
   std::vector<std::optional<double>> values;
+  values.reserve(history.points.size());
   for (const Point& point : history.points) values.push_back(point.value);
   return sparkline(values, width);
 }

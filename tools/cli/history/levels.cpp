@@ -93,6 +93,7 @@ std::vector<std::optional<double>> Levels::levels() const {
 
 std::vector<LevelChange> Levels::changes() const {
   std::vector<std::tuple<std::size_t, bool, const Move*>> moves;
+  moves.reserve(trend_.changes.size());
   for (const Move& move : trend_.changes)
     moves.emplace_back(move.place.likeliest - 1, false, &move);
   for (const Move& move : trend_.drift) moves.emplace_back(move.place.earliest, true, &move);

@@ -16,7 +16,7 @@ using Parts = std::vector<Runs>;
 using Label = std::function<std::string(const LoggedRun&)>;
 
 template <class Key>
-Parts split_by(const Runs& runs, Key key_of) {
+Parts split_by(const Runs& runs, const Key& key_of) {
   std::map<decltype(key_of(*runs[0])), Runs> by_key;
   for (LoggedRun* run : runs) by_key[key_of(*run)].push_back(run);
   Parts parts;

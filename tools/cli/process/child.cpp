@@ -14,6 +14,7 @@
 #include <thread>
 
 #include "model/secrets.hpp"
+#include "process/given_files.hpp"
 #include "process/process_tree.hpp"
 #include "process/processes.hpp"
 #include "stepmeter/system/environment.hpp"
@@ -67,6 +68,7 @@ int spawn(pid_t& child, const Invocation& invocation, const std::string& output)
     environment.push_back(fmt::format("{}={}", name, value));
   Strings words = invocation.words;
   if (invocation.relay.is_used()) {
+    if (find_program(words[0]).empty() && ::access(words[0].c_str(), F_OK) != 0) return ENOENT;
     const Strings of_relay = invocation.relay.words();
     words.insert(words.begin(), of_relay.begin(), of_relay.end());
     words.insert(words.begin(), {own_program(), relay_argument});

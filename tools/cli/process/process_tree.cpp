@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <chrono>
 #include <csignal>
 #include <filesystem>
@@ -84,15 +85,18 @@ void CompanyCheck::look_if_due(double age_seconds) {
   found_company_ = all - busiest > std::max(span / 100, a_tick_or_two);
 }
 
-bool Freezer::look_again() {
+const std::vector<pid_t>& Descendants::now() {
   const std::optional<std::int64_t> newest = newest_process();
-  if (std::exchange(newest_pid_, newest) == newest && newest) return false;
-  processes_ = descendants_of(root_);
-  return true;
+  const bool is_same = std::exchange(newest_, newest) == newest && newest;
+  // A process has its number a moment before /proc shows it, so the first search may miss it.
+  if (!std::exchange(is_complete_, is_same) || !is_same) return processes_ = descendants_of(root_);
+  const auto is_gone = [](pid_t process) { return ::kill(process, 0) != 0 && errno == ESRCH; };
+  processes_.erase(std::remove_if(processes_.begin(), processes_.end(), is_gone), processes_.end());
+  return processes_;
 }
 
 bool Freezer::holds(pid_t process) {
-  look_again();
+  processes();
   return std::find(processes_.begin(), processes_.end(), process) != processes_.end();
 }
 
@@ -102,7 +106,7 @@ void Freezer::freeze() {
   for (std::vector<pid_t> stopped;;) {
     for (const pid_t process : processes_) ::kill(process, SIGSTOP);
     stopped = processes_;
-    if (!look_again() || processes_ == stopped) return;
+    if (processes() == stopped) return;
     // One that has ended may have left its number to a stranger.
     for (const pid_t process : stopped) {
       if (std::count(processes_.begin(), processes_.end(), process) == 0) ::kill(process, SIGCONT);

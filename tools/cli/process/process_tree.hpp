@@ -44,25 +44,36 @@ class CompanyCheck {
   bool found_company_ = false;
 };
 
-/// Stops and continues all descendants of a process. It remembers them, as finding them is slow.
+/// Remembers the descendants of a process, as finding them reads all of /proc.
+class Descendants {
+ public:
+  explicit Descendants(pid_t root) : root_(root) {}
+
+  /// As `descendants_of`. It searches again only if the system has started a process or a thread.
+  const std::vector<pid_t>& now();
+
+ private:
+  pid_t root_;
+  std::vector<pid_t> processes_;
+  std::optional<std::int64_t> newest_;  ///< At the last search.
+  bool is_complete_ = false;
+};
+
+/// Stops and continues all descendants of a process.
 class Freezer {
  public:
-  explicit Freezer(pid_t root) : root_(root) {}
+  explicit Freezer(pid_t root) : descendants_(root) {}
 
   void freeze();
   void thaw();
   /// Not for use while they are stopped.
   bool holds(pid_t process);
   /// The same goes for this.
-  const std::vector<pid_t>& processes() { return look_again(), processes_; }
+  const std::vector<pid_t>& processes() { return processes_ = descendants_.now(); }
 
  private:
-  /// Returns false if the system has started no process since the last look.
-  bool look_again();
-
-  pid_t root_;
+  Descendants descendants_;
   std::vector<pid_t> processes_;
-  std::optional<std::int64_t> newest_pid_;  ///< At the last look.
   bool frozen_ = false;
 };
 

@@ -10,8 +10,6 @@
 #include <cstdlib>
 #include <thread>
 
-#include "process/process_tree.hpp"
-
 namespace stepmeter::cli {
 namespace {
 
@@ -72,7 +70,7 @@ std::vector<std::int64_t> WatchedProgram::processes() const {
   if (!can_list_descendants())
     return ending_ ? std::vector<std::int64_t>() : std::vector<std::int64_t>{child_};
   std::vector<std::int64_t> own;
-  for (const pid_t process : descendants_of(::getpid())) {
+  for (const pid_t process : descendants_.now()) {
     if (std::find(others_.begin(), others_.end(), process) == others_.end()) own.push_back(process);
   }
   return own;

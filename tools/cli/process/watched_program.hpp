@@ -1,11 +1,14 @@
 // Runs a program as if no watcher stood in between.
 #pragma once
 
+#include <unistd.h>
+
 #include <cstdint>
 #include <optional>
 #include <vector>
 
 #include "process/child.hpp"
+#include "process/process_tree.hpp"
 #include "process/signal_relay.hpp"
 
 namespace stepmeter::cli {
@@ -30,7 +33,8 @@ class WatchedProgram {
  private:
   SignalRelay relay_;
   std::vector<pid_t> others_;  ///< The relay's, and those of a shell that ran us with `exec`.
-  pid_t child_ = 0;            ///< The program, or the relay that meters it.
+  mutable Descendants descendants_{::getpid()};
+  pid_t child_ = 0;  ///< The program, or the relay that meters it.
   pid_t program_ = 0;
   std::optional<Ending> ending_;
 };

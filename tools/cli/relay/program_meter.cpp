@@ -5,7 +5,7 @@
 namespace stepmeter::cli {
 
 ProgramMeter::ProgramMeter(Options options, ProgramUsage& usage, std::int64_t start_ns)
-    : usage_(usage), probe_(std::make_shared<ProgramProbe>(usage, start_ns)) {
+    : usage_(usage), start_ns_(start_ns), probe_(std::make_shared<ProgramProbe>(usage, start_ns)) {
   static ProgramMeter* self = nullptr;
   self = this;
   advance_to(start_ns);
@@ -43,10 +43,12 @@ std::int64_t ProgramMeter::total(std::int64_t UsageReading::*which) {
 
 void ProgramMeter::take(const StepsDone& done, std::int64_t read_ns, const std::string& loss_name,
                         std::optional<double> loss) {
-  // The last line is known to be the last only when the program has ended, and cannot be read.
-  constexpr std::int64_t oldest_reading_ns = 20'000'000;
+  // By the time that a line turns out to be the last, the program has ended and cannot be read. So
+  // a reading is never older than a hundredth of the run.
   latest_line_ns_ = read_ns;
-  if (read_ns - usage_.last().at_ns > oldest_reading_ns) read_usage(read_ns);
+  if (100 * (read_ns - usage_.last().at_ns) >
+      std::max<std::int64_t>(read_ns - start_ns_, 2'000'000'000))
+    read_usage(read_ns);
   if (done.begins_epoch) {
     total(&UsageReading::at_ns);
     advance_to(read_ns);
@@ -59,6 +61,9 @@ void ProgramMeter::take(const StepsDone& done, std::int64_t read_ns, const std::
     if (loss && left == 0) step.metric(loss_name, *loss);
   }
   latest_line_ns_ = 0;
+  // A watcher must allow for the silence between two lines, however many steps it holds.
+  longest_silence_ns_ = std::max(longest_silence_ns_, read_ns - done.since_ns);
+  if (page_) page_->longest_ns = page_->longest_step_ns = longest_silence_ns_;
 }
 
 void ProgramMeter::end_step(std::int64_t at_ns) {

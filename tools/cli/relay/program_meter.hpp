@@ -41,8 +41,10 @@ class ProgramMeter {
   void advance_to(std::int64_t ns) { clock_.advance(std::chrono::nanoseconds(ns) - clock_.now()); }
 
   ProgramUsage& usage_;
+  std::int64_t start_ns_;
   ManualClock clock_;
   std::int64_t latest_line_ns_ = 0;
+  std::int64_t longest_silence_ns_ = 0;
   std::int64_t epoch_ = 1;
   std::shared_ptr<ProgramProbe> probe_;
   std::shared_ptr<detail::PageLayout> page_;

@@ -7,7 +7,6 @@
 #include <cmath>
 #include <ctime>
 
-#include "process/process_tree.hpp"
 #include "process/processes.hpp"
 #include "stepmeter/api/manual_clock.hpp"
 #include "stepmeter/system/usage.hpp"
@@ -36,6 +35,7 @@ std::int64_t ended_cpu_ns() {
 
 ProgramUsage::ProgramUsage(std::int64_t program, std::int64_t start_ns)
     : start_ns_(start_ns),
+      descendants_(::getpid()),
       processes_{program},
       lead_process_(program),
       lead_{static_cast<int>(program)},
@@ -77,7 +77,7 @@ void ProgramUsage::survey() {
   const std::clock_t cpu_before = std::clock();
   std::map<int, detail::ThreadTime> earlier;
   for (const detail::ThreadTime& time : survey_.threads) earlier[time.id] = time;
-  if (const std::vector<pid_t> found = descendants_of(::getpid()); !found.empty())
+  if (const std::vector<pid_t>& found = descendants_.now(); !found.empty())
     processes_.assign(found.begin(), found.end());
   survey_ = {detail::steady_ns(), {}};
   std::int64_t most_ns = 0;

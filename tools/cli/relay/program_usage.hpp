@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "process/process_tree.hpp"
 #include "stepmeter/system/machine.hpp"
 
 namespace stepmeter::cli {
@@ -48,6 +49,7 @@ class ProgramUsage {
 
  private:
   std::int64_t start_ns_;
+  Descendants descendants_;
   std::vector<std::int64_t> processes_;
   std::int64_t lead_process_;
   detail::ThreadTime lead_;  ///< Its times are those that have been counted.

@@ -36,7 +36,8 @@ std::string longest_plain_text(std::string_view text) {
     if (first == '|' && depth == 0) return "";
     depth = std::max(depth + (first == '(' ? 1 : first == ')' ? -1 : 0), 0);
     const bool is_repeated = !text.empty() && contains("?*+{", text.substr(0, 1));
-    run = is_plain && length <= 2 && depth == 0 && !is_repeated ? run + std::string(last) : "";
+    run += last;
+    if (!is_plain || length > 2 || depth > 0 || is_repeated) run.clear();
     if (run.size() > longest.size()) longest = run;
   }
   return longest;

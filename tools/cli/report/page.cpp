@@ -144,6 +144,7 @@ class Page {
 
   [[nodiscard]] std::string overview_html() const {
     std::vector<OverviewRow> rows;
+    rows.reserve(parts_.size());
     for (const PagePart& part : parts_) rows.push_back(part.row);
     const Section overview = overview_of(rows);
     const Table& table = overview.tables[0];

@@ -130,11 +130,9 @@ void Sampler::note_problem(std::string problem) {
   if (problem_.empty()) problem_ = std::move(problem);
 }
 
-// A listing reads all of /proc. It is frequent while the program starts, and then rare.
+// A listing may read all of /proc. It is frequent while the program starts, and then rare.
 void Sampler::list_processes_if_due(std::int64_t now_ns) {
   if (now_ns < next_listing_ns_) return;
-  const std::optional<std::int64_t> newest = newest_process();
-  if (std::exchange(newest_process_, newest) == newest && newest) return;
   const double before = own_cpu_seconds();
   listed_ = list_processes_();
   const double cost = own_cpu_seconds() - before;

@@ -79,7 +79,6 @@ class Sampler {
   ByName<Profile> profiles_;
   std::string problem_;
   std::vector<std::int64_t> listed_;
-  std::optional<std::int64_t> newest_process_;  ///< At that listing.
   std::int64_t start_ns_ = detail::steady_ns();
   std::int64_t next_listing_ns_ = 0;
   std::int64_t next_search_ns_ = 0;

@@ -217,6 +217,7 @@ bool means_differ(const std::vector<double>& base, const std::vector<double>& ne
     return std::fabs(after.mean - before.mean) > half_width(before, after, 0, chance);
   }
   std::vector<double> changes;
+  changes.reserve(base.size());
   for (std::size_t at = 0; at < base.size(); ++at) changes.push_back(next[at] - base[at]);
   const Sample change = plain_sample(changes);
   return std::fabs(change.mean) >
