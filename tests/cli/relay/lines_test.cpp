@@ -71,6 +71,12 @@ TEST_CASE("a number stands for the steps since the last, and one that goes back 
   CHECK(steps_for({0, 10, 10, 20, 0, 10}) == "10 in 1, 10 in 2, E in 1, 10 in 1, ");
 }
 
+TEST_CASE("a rank that lags adds no steps, and a count that goes on from the middle is an epoch") {
+  CHECK(steps_for({1, 2, 3, 2, 3, 4, 3, 5}) == "1 in 1, 1 in 1, 1 in 3, 1 in 2, ");
+  CHECK(steps_for({0, 2, 4, 6, 8, 3, 4, 5, 6, 7}) ==
+        "2 in 1, 2 in 1, 2 in 1, 2 in 1, E in 4, 1 in 1, ");
+}
+
 TEST_CASE("a group that is no step's number gives no figure") {
   const auto problem_of = [](const char* text, const test::Strings& lines) {
     const cli::StepPattern pattern(text);
@@ -82,5 +88,7 @@ TEST_CASE("a group that is no step's number gives no figure") {
   CHECK(problem_of("step ([0-9,]+)", {"step 999", "step 1,000"}).empty());
   CHECK_HAS(problem_of("(step|epoch) [0-9]+", {"step 1"}), "holds 'step'");
   CHECK_HAS(problem_of("step ([0-9]+)", {"step 1", "step 1"}), "with a higher number");
+  CHECK_HAS(problem_of("([0-9]+)/", {"0/9", "2/9", "4/9", "6/9", "0/2", "2/2", "8/9"}),
+            "mix two counts");
   CHECK_HAS(problem_of("seen ([0-9]+)", {"seen 1", "seen 9000000"}), "stands for 8999999 steps");
 }

@@ -84,6 +84,11 @@ std::int64_t process_of(std::int64_t thread) {
       .value_or(0);
 }
 
+bool runs_own_program(std::int64_t pid) {
+  std::error_code unknown;
+  return std::filesystem::equivalent(fmt::format("/proc/{}/exe", pid), "/proc/self/exe", unknown);
+}
+
 std::string own_program() {
   std::error_code unknown;
   return std::filesystem::read_symlink("/proc/self/exe", unknown);

@@ -20,6 +20,9 @@ std::vector<std::int64_t> threads_of(std::int64_t pid);
 /// The file of this process's program. Empty where there is no /proc.
 std::string own_program();
 
+/// Whether it runs that file too, as a relay does.
+bool runs_own_program(std::int64_t pid);
+
 /// 0 if it cannot be read.
 std::int64_t parent_of(std::int64_t pid);
 

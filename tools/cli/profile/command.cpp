@@ -118,6 +118,7 @@ Action declare_profile(CLI::App& command, const Strings& program) {
   command.add_option("--name", options->name, "With --stacks, the meter [the one that trains]")
       ->needs(stacks);
   add_step_line_flag(command, options->relay)->needs(stacks);
+  add_whole_program_flag(command, options->relay)->needs(stacks);
   CLI::Option* json =
       command.add_flag("--json", options->json, "With --stacks, print JSON")->needs(stacks);
   command.add_flag("--markdown", options->markdown, "With --stacks, print Markdown")

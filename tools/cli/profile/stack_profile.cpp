@@ -47,6 +47,8 @@ int profile_stacks(const ProfileRequest& request, const StackProfileOptions& opt
   Sampler sampler(settings, stacks, [&] { return program.processes(); });
   ByName<Profile> profiles = sampler.sample_until([&] { return program.ending().has_value(); });
   const int code = program.wait().code;
+  // The relay has said why it opened no meter.
+  if (options.relay.is_used() && profiles.empty()) return code != 0 ? code : exit_unusable;
   const std::string& problem = sampler.problem();
   if (!problem.empty()) say(problem);
   const std::string name = training_name(profiles);

@@ -19,7 +19,8 @@ struct StepsDone {
 /// Owns the number and the time of the last line that counted.
 class LineSteps {
  public:
-  /// Empty for the first line, a repeated number, and any line once there is a `problem`.
+  /// Empty for the first line, a number that has been counted, and any line once there is a
+  /// `problem`.
   std::optional<StepsDone> take(const StepMatch& match, std::int64_t read_ns);
 
   /// Why the lines give no figure, to follow `no_figure_words`; empty if they do. Before the end,
@@ -28,10 +29,18 @@ class LineSteps {
   [[nodiscard]] bool has_lines() const { return lines_ > 0; }
 
  private:
+  bool is_counted(std::int64_t number);
+  void check_jump(std::int64_t number);
+
   std::int64_t lines_ = 0;
   std::int64_t lines_in_bursts_ = 0;
   std::int64_t steps_ = 0;
   std::int64_t number_ = 0;
+  std::int64_t lowest_ = INT64_MAX;
+  std::int64_t longest_stride_ = 1;
+  std::optional<std::int64_t> before_epoch_;  ///< The number from which it last went back.
+  std::int64_t lagging_number_ = 0;
+  int lagging_lines_ = 0;  ///< In a row, each with a higher number.
   std::int64_t read_ns_ = 0;
   std::string problem_;
 };

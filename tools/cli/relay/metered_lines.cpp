@@ -6,6 +6,7 @@
 #include "model/secrets.hpp"
 #include "outcome.hpp"
 #include "stepmeter/basics/escape.hpp"
+#include "stepmeter/system/environment.hpp"
 #include "text_log/fields.hpp"
 #include "text_log/line.hpp"
 #include "text_log/line_place.hpp"
@@ -36,9 +37,14 @@ void MeteredLines::take_line(const std::string& line, std::int64_t read_ns) {
     // A line's steps are alike, so they need no more than one record. The first are warm-up.
     Options options;
     options.log_every = std::max(options.log_every, done->steps);
-    options.warmup_steps = std::max(options.warmup_steps, done->steps);
+    const auto asked =
+        parse_integer(detail::Environment::of_process().get("STEPMETER_MAX_STEPS").value_or(""));
+    options.warmup_steps =
+        std::max(options.warmup_steps, std::min(done->steps, asked.value_or(INT64_MAX) / 2));
     meter_.emplace(std::move(options), usage_, done->since_ns);
   }
+  // A watcher must not show the rate of lines that have so far come in bursts.
+  meter_->withhold_figures(done->steps > 0 ? steps_.problem(true) : "");
   meter_->take(*done, read_ns, options_.loss, loss_in(line, options_.loss));
   is_done_ = meter_->is_done();
   if (is_done_) close();

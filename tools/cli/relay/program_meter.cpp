@@ -12,6 +12,7 @@ ProgramMeter::ProgramMeter(Options options, ProgramUsage& usage, std::int64_t st
   options.clock = &clock_;
   options.unit = "steps";
   options.text = "off";
+  options.quiet = "misuse";  // The program has made no call.
   detail::Build build = detail::build_with("", std::nullopt);
   build.adapt = [](Run& run, detail::Callbacks& callbacks) {
     using Total = std::optional<std::int64_t>;

@@ -32,6 +32,8 @@ class ProgramMeter {
   void end_step(std::int64_t at_ns);
   void read_usage(std::int64_t at_ns);
 
+  void withhold_figures(std::string cause) { probe_->withhold_figures(std::move(cause)); }
+
   [[nodiscard]] bool is_done() const { return meter_.done(); }
   /// With no `problem`, the status follows from the exit code.
   void close(const std::string& problem);

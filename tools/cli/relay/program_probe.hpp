@@ -20,7 +20,7 @@ class ProgramProbe final : public Probe {
 
   /// Looks at the program again, if there has been a survey since the last look.
   void look();
-  /// From now on no record has a rate. The summary gets the cause.
+  /// While there is a cause, no record has a rate. The summary gets the cause.
   void withhold_figures(std::string cause) { cause_ = std::move(cause); }
 
  private:

@@ -84,6 +84,7 @@ struct Sampler::Process {
   std::int64_t pid;
   std::string name = name_of(pid);
   std::int64_t parent = parent_of(pid);
+  bool is_relay = runs_own_program(pid);
   PoolReader pool;
   AddressSpace space;
   std::list<MeterThread> meters;                        ///< Those that have not finished.
@@ -205,7 +206,7 @@ Sampler::Process* Sampler::metered_ancestor_of(Process& process) {
 }
 
 void Sampler::take_samples(Process& process) {
-  Process* const metered = metered_ancestor_of(process);
+  Process* const metered = process.is_relay ? nullptr : metered_ancestor_of(process);
   std::size_t count = 0;
   process.pool.take_samples([&](const preload::SampleSlot& slot, const ThreadState& state) {
     ++count;

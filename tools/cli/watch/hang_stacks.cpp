@@ -1,7 +1,6 @@
 #include "watch/hang_stacks.hpp"
 
 #include <algorithm>
-#include <filesystem>
 #include <map>
 #include <set>
 
@@ -84,9 +83,7 @@ struct ThreadStack {
 /// A thread that sleeps is not stopped. `refusal` gets the errno value if the system refuses.
 void add_stacks(std::vector<ThreadStack>& stacks, std::int64_t pid, LiveMeter* meter,
                 CodeFiles& files, int& refusal) {
-  std::error_code unknown;
-  if (std::filesystem::equivalent(fmt::format("/proc/{}/exe", pid), own_program(), unknown))
-    return;  // A relay.
+  if (runs_own_program(pid)) return;
   AddressSpace space(pid, files);
   for (const std::int64_t thread : threads_of(pid)) {
     ThreadReader reader(pid, thread);
