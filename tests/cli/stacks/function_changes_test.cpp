@@ -48,14 +48,22 @@ std::vector<cli::FunctionChange> blamed(const Costs& base, const Costs& next,
   return changes_of(base, next, random).slower;
 }
 
-/// As the table shows them, the slower ones first.
+/// As the table shows them, the slower ones first. Nine trials of ten must give just those.
 std::string rows_of(const Costs& base, const Costs& next) {
   std::mt19937 random(31);
-  const cli::FunctionChanges changes = changes_of(base, next, random);
-  std::string rows;
-  for (const auto& row : changes.slower) rows += '+' + cli::with_callee(row.name, row.callee) + ' ';
-  for (const auto& row : changes.faster) rows += '-' + cli::with_callee(row.name, row.callee) + ' ';
-  return rows;
+  std::map<std::string, double> trials_by_rows;
+  for (int trial = 0; trial < 200; ++trial) {
+    const cli::FunctionChanges changes = changes_of(base, next, random);
+    std::string rows;
+    for (const auto& row : changes.slower)
+      rows += '+' + cli::with_callee(row.name, row.callee) + ' ';
+    for (const auto& row : changes.faster)
+      rows += '-' + cli::with_callee(row.name, row.callee) + ' ';
+    ++trials_by_rows[rows];
+  }
+  const std::string usual = cli::largest_in(trials_by_rows);
+  CHECK(trials_by_rows[usual] >= 180);
+  return usual;
 }
 
 Costs many_functions() {
