@@ -25,6 +25,7 @@ struct MadeUpMemory {
   int ranks = 1;
   int leaking_ranks = 1;
   std::function<double(double)> address_space_at = {};  ///< If the limit is that of `ulimit -v`.
+  int pause_every = 0;                                  ///< Steps.
 
   [[nodiscard]] std::optional<stepmeter::MemoryGrowth> growth_at(double share) const {
     stepmeter::Run run;
@@ -40,6 +41,11 @@ struct MadeUpMemory {
       interval.memory_bytes = std::llround(bytes);
       interval.elapsed_ns = interval.step * 100 * ms;
       if (epochs > 0) interval.epoch = (interval.step - 1) * epochs / steps;
+      interval.pauses.clear();
+      const bool has_pause =
+          pause_every > 0 && interval.step > 10 && interval.step % pause_every == 10;
+      interval.paused_ns = has_pause ? 1000 * ms : 0;
+      if (has_pause) interval.pauses["eval"] = {1, interval.paused_ns, {}};
       made_up_room.bytes =
           limit - (address_space_at ? address_space_at(done) : leaking_ranks * bytes);
       made_up_room.peak_bytes = std::max(made_up_room.peak_bytes, bytes);
@@ -112,6 +118,47 @@ TEST_CASE("a cache that fills slowly, and a pool that levels off late, are no le
     CHECK(!MadeUpMemory{1000, [=](double done) { return (done < end ? 50 : 500) * mib; }}.growth_at(
         1));
   }
+}
+
+TEST_CASE("memory that each evaluation keeps is a leak, and is put down to that pause") {
+  for (int rounds = 5; rounds <= 30; ++rounds) {
+    MadeUpMemory run{100 * rounds, [=](double done) {
+                       return (200 + 30 * std::floor(done * rounds - 0.01)) * mib;
+                     }};
+    run.pause_every = 100;
+    for (const int epochs : {0, rounds}) {
+      INFO(rounds, " rounds, ", epochs, " epochs");
+      run.epochs = epochs;
+      const stepmeter::MemoryGrowth growth = run.growth_at(1).value_or(stepmeter::MemoryGrowth());
+      CHECK(growth.pause == "eval");
+      CHECK(growth.bytes_per_pause == 30 * mib);
+    }
+    run.bytes_at = [=](double done) { return (200 + 30 * done * rounds) * mib; };
+    CHECK(!run.growth_at(1).value().pause);
+    run.bytes_at = [=](double done) { return (done * rounds > 1 ? 900 : 200) * mib; };
+    CHECK(!run.growth_at(1));
+  }
+}
+
+TEST_CASE("what each of twenty fits leaves behind is a leak, and what each frees is none") {
+  const auto findings_with = [](bool frees) {
+    return in_child([=] {
+             std::vector<std::vector<char>> kept;
+             for (int fit = 0; fit < 20; ++fit) {
+               if (!frees || fit == 0) kept.emplace_back(20 << 20, 1);
+               Rig rig;
+               rig.options.clock = nullptr;
+               rig.options.quiet = "unoptimised_build";
+               rig.open();
+               rig.steps(3, 1, 0s);
+               for (const auto& finding : rig.meter.finish().findings)
+                 std::puts((finding.id + ": " + finding.message).c_str());
+             }
+           })
+        .out;
+  };
+  CHECK_HAS(findings_with(false), "memory_growing: the process keeps 2");
+  CHECK_LACKS(findings_with(true), "memory_growing");
 }
 
 TEST_CASE("the growth per step and the step of the limit are those of the line") {

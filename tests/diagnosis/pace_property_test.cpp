@@ -67,7 +67,7 @@ TEST_CASE("a slow end is told with its first step, whatever its length") {
     factors.resize(1500, 10);
     const std::string findings = findings_for(factors, 10);
     CHECK_HAS(findings, "slowing_down: after step " + std::to_string(1500 - length) +
-                            " the same work takes 10.0 times");
+                            " the run gets slower, until the same work takes 10.0 times");
     CHECK(occurrences(findings, "\n") == 1);
   }
 }
@@ -97,7 +97,7 @@ TEST_CASE_FIXTURE(Rig, "the time left follows the recent pace") {
 }
 
 TEST_CASE("loader workers are advised only where a CPU is idle") {
-  const auto advice_with = [](std::int64_t cpu_ns, std::int64_t cpu_wait_ns) {
+  const auto state_with = [](std::int64_t cpu_ns, std::int64_t cpu_wait_ns) {
     stepmeter::Run run;
     run.context.usable_cpus = 2;
     stepmeter::Summary summary;
@@ -105,9 +105,9 @@ TEST_CASE("loader workers are advised only where a CPU is idle") {
     summary.resources->period_ns = 1000;
     summary.resources->cpu_ns = cpu_ns;
     summary.resources->cpu_wait_ns = cpu_wait_ns;
-    return std::string(stepmeter::detail::reader_advice(run, summary));
+    return std::string(stepmeter::detail::state_of_cpus(run, summary));
   };
-  CHECK_HAS(advice_with(1200, 0), "add loader workers");
-  CHECK_LACKS(advice_with(1700, 0), "workers");
-  CHECK_LACKS(advice_with(500, 500), "workers");
+  CHECK(state_with(1200, 0) == "idle");
+  CHECK(state_with(1700, 0) == "busy");
+  CHECK(state_with(500, 500) == "busy");
 }

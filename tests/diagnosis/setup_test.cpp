@@ -29,28 +29,56 @@ std::string ids_for(const stepmeter::Run& run, const stepmeter::Resources& used)
   return ids;
 }
 
+std::string text_for(const stepmeter::Run& run, const stepmeter::Resources& used) {
+  stepmeter::Summary summary;
+  summary.resources = used;
+  detail::diagnose(run, {}, summary);
+  std::string text;
+  for (const stepmeter::Finding& finding : summary.findings)
+    text += finding.id + ": " + finding.message + '\n';
+  return text;
+}
+
+std::string hint_for(const stepmeter::Run& run) {
+  detail::Findings findings;
+  detail::check_unset_threads(findings, run);
+  std::vector<stepmeter::Finding> hints;
+  findings.move_to(hints, run);
+  return hints.empty() ? "" : hints[0].message;
+}
+
+/// In one second, so many busy threads ran and waited for so many seconds.
+stepmeter::Resources with_threads(std::int64_t threads, double ran, double waited) {
+  stepmeter::Resources used;
+  used.period_ns = 1'000'000'000;
+  used.cpu_ns = std::llround(ran * 1e9);
+  used.cpu_wait_ns = std::llround(waited * 1e9);
+  used.threads = used.active_threads = used.busy_threads = threads;
+  return used;
+}
+
 }  // namespace
 
 TEST_CASE("unset threads get a hint on a CPU, or where ranks share a host") {
-  CHECK(!detail::threads_unset(run_with({})));
-  CHECK(!detail::threads_unset(run_with({"/lib/libmkl_rt.so.2"}, {{"MKL_NUM_THREADS", "2"}})));
+  CHECK(hint_for(run_with({})).empty());
+  CHECK(hint_for(run_with({"/lib/libmkl_rt.so.2"}, {{"MKL_NUM_THREADS", "2"}})).empty());
   stepmeter::Run run = run_with({"/lib/libgomp-a34b.so.1"});
-  CHECK(detail::threads_unset(run));
+  CHECK(!hint_for(run).empty());
   run.options.device = "cuda";
-  CHECK(!detail::threads_unset(run));
+  CHECK(hint_for(run).empty());
   run.context.local_ranks = 2;
-  CHECK(detail::threads_unset(run));
+  CHECK(!hint_for(run).empty());
 
   run = run_with({"/lib/libtensorflow_cc.so.2"},
                  {{"OMP_NUM_THREADS", "3"}, {"TF_INTRA_OP_PARALLELISM_THREADS", "3"}});
-  CHECK_HAS(detail::threads_unset(run).value().message, "without TF_NUM_INTEROP_THREADS,");
+  CHECK_HAS(hint_for(run), "without TF_NUM_INTEROP_THREADS,");
   run.context.environment["TF_INTER_OP_PARALLELISM_THREADS"] = "1";
-  CHECK(!detail::threads_unset(run));
+  CHECK(hint_for(run).empty());
 }
 
 TEST_CASE("TensorFlow's own thread variables are logged, and need no others") {
   const Variables own{{"TF_NUM_INTRAOP_THREADS", "4"}, {"TF_NUM_INTEROP_THREADS", "1"}};
-  CHECK(!detail::threads_unset(run_with({"/lib/libtensorflow_cc.so.2"}, own)));
+  CHECK(hint_for(run_with({"/lib/libtensorflow_cc.so.2"}, own)).empty());
   CHECK(detail::speed_variables({own.begin(), own.end()}).size() == 2);
 }
 
@@ -69,7 +97,7 @@ TEST_CASE("advice names the variable that this build of OpenBLAS obeys") {
     stepmeter::Run run =
         run_with(libraries, {{"OMP_NUM_THREADS", "8"}, {"OPENBLAS_NUM_THREADS", "8"}});
     run.context.openblas_threading = threading;
-    return detail::fewer_threads_advice(run.context);
+    return text_for(run, with_threads(8, 4, 4));
   };
   const Strings with_openmp{"/lib/libopenblasp.so", "/lib/libgomp.so.1"};
   CHECK_HAS(advice({with_openmp[0]}, "pthread"), "Try OPENBLAS_NUM_THREADS=4,");
@@ -77,17 +105,17 @@ TEST_CASE("advice names the variable that this build of OpenBLAS obeys") {
   CHECK_HAS(advice(with_openmp, "openmp"), "Try OMP_NUM_THREADS=4,");
   const auto ignored =
       run_with({"/lib/openblas-openmp/libblas.so.3"}, {{"OPENBLAS_NUM_THREADS", "2"}});
-  CHECK_HAS(detail::threads_unset(ignored).value().message, "without OMP_NUM_THREADS,");
+  CHECK_HAS(hint_for(ignored), "without OMP_NUM_THREADS,");
 }
 
 TEST_CASE("advice is never a value that is set already, nor a sweep that cannot reach the pool") {
   for (const char* size : {"1", "4"}) {
     const auto run = run_with({"/lib/libgomp.so.1"}, {{"OMP_NUM_THREADS", size}});
-    CHECK_HAS(detail::fewer_threads_advice(run.context), "start fewer of the program's own");
+    CHECK_HAS(text_for(run, with_threads(8, 4, 4)), "start fewer of the program's own");
   }
   const auto tensorflow = run_with({"/lib/libtensorflow_cc.so.2"});
-  for (const std::string& advice : {detail::threads_unset(tensorflow).value().message,
-                                    detail::fewer_threads_advice(tensorflow.context)})
+  for (const std::string& advice :
+       {hint_for(tensorflow), text_for(tensorflow, with_threads(8, 4, 4))})
     CHECK_HAS(advice, "sweep --env TF_NUM_INTRAOP_THREADS=1,4 --");
 }
 
@@ -115,4 +143,32 @@ TEST_CASE("a variable that the program overrides raises no alarm") {
   used.threads = used.active_threads = 2;
   CHECK(ids_for(run_with({"/lib/libgomp.so.1"}, {{"OMP_NUM_THREADS", "64"}}), used).empty());
   CHECK(ids_for(run_with({"/lib/libgomp.so.1", "/lib/libomptarget.so"}), used).empty());
+}
+
+TEST_CASE("threads that a launcher has bound get advice on the binding") {
+  stepmeter::Run run = run_with({"/lib/libgomp.so.1"}, {{"OMP_NUM_THREADS", "2"}});
+  run.context.usable_cpus = 1;
+  run.context.allowed_cpus = 1;
+  run.context.unbound_cpus = 2;
+  run.context.launcher = "openmpi";
+  CHECK(text_for(run, with_threads(2, 1, 1)) ==
+        "threads_oversubscribed: 2 compute threads share 1 usable CPU. The process is bound to "
+        "1, and could have 2. Start it with 'mpirun --bind-to none'\n");
+  run.context.environment["OMP_NUM_THREADS"] = "1";
+  CHECK(text_for(run, with_threads(1, 1, 0)).empty());
+  stepmeter::Resources with_loader = with_threads(2, 1, 0.4);
+  with_loader.busy_threads = 1;
+  CHECK_HAS(text_for(run, with_loader), "--bind-to none");
+  run.context.environment.clear();
+  CHECK_HAS(text_for(run, with_threads(1, 1, 0)), "--bind-to none");
+  run.context.launcher.reset();
+  CHECK(text_for(run, with_threads(1, 1, 0)).empty());
+  CHECK_HAS(text_for(run, with_threads(2, 1, 1)), "taskset");
+}
+
+TEST_CASE(
+    "a trainer that shares all its CPUs with another is told how many threads it has room for") {
+  const std::string text = text_for(run_with({"/lib/libgomp.so.1"}), with_threads(4, 2, 2));
+  CHECK(text.rfind("cpu_contended: ", 0) == 0);
+  CHECK_HAS(text, "try OMP_NUM_THREADS=2\n");
 }

@@ -74,6 +74,7 @@ struct Context {
   std::optional<std::int64_t> pid_namespace;  ///< Tells apart containers that use the same pid.
   std::optional<std::string> launcher;        ///< Whose variables gave the job its id.
   std::optional<std::string> openblas_threading = {};  ///< `serial`, `pthread` or `openmp`.
+  std::optional<double> unbound_cpus = {};  ///< What `usable_cpus` would be with no binding.
 };
 
 struct Run {
@@ -157,6 +158,15 @@ struct MemoryGrowth {
   double bytes_per_step = 0;
   std::optional<std::string> limit;  ///< The first to be reached: `cgroup`, `host` or `ulimit`.
   std::optional<std::int64_t> limit_step;  ///< At which it will be.
+  std::optional<std::string> pause = {};   ///< If it grows in a pause, and not in the steps.
+  std::optional<double> bytes_per_pause = {};
+};
+
+/// Memory has been growing from each meter of the process to the next.
+struct GrowthOverMeters {
+  double bytes_per_meter = 0;
+  std::int64_t earlier_meters = 0;
+  std::int64_t bytes = 0;  ///< When this one opened.
 };
 
 struct Interval : Figures {
@@ -174,6 +184,7 @@ struct Interval : Figures {
   std::vector<SlowStep> slow_steps = {};          ///< That step, if it is among the run's so far.
   std::optional<std::int64_t> memory_bytes = {};  ///< Resident, less pages backed by files.
   std::optional<MemoryGrowth> memory_growth = {};
+  std::int64_t outside_ns = 0;  ///< Before its steps, and after the run's first.
 };
 
 /// Seconds.
@@ -263,11 +274,14 @@ struct Resources {
   std::optional<bool> child_processes = {};             ///< Whether there were any.
   /// Of all threads but the meter's, ended ones included.
   std::optional<std::int64_t> other_threads_cpu_ns = {};
+  std::optional<GrowthOverMeters> growth_over_meters = {};
 };
 
 struct Finding {
   std::string id;
   std::string message;
+  ByName<double> figures = {};  ///< What the message was made from, as is the next.
+  ByName<std::string> names = {};
 };
 
 /// Its figures are over measured steps only.
@@ -301,6 +315,7 @@ struct Summary : Figures {
   std::optional<std::int64_t> memory_bytes =
       {};  ///< At the last record before the end, as is the next.
   std::optional<MemoryGrowth> memory_growth = {};
+  std::int64_t outside_amid_steps_ns = 0;  ///< Between the first step and the last.
 };
 
 STEPMETER_NAMESPACE_END

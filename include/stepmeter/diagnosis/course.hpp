@@ -2,63 +2,31 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <vector>
 
-#include "stepmeter/api/records.hpp"
-#include "stepmeter/basics/text.hpp"
 #include "stepmeter/diagnosis/series.hpp"
-#include "stepmeter/log/figures.hpp"
+#include "stepmeter/prose/step_parts.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
-/// Work by each of its measures: samples (or steps, where none are counted), FLOPs, and counters.
-using Work = std::array<double, 6>;
-
-/// Gives the first counters of a run their places in `Work`.
-class WorkMeasures {
- public:
-  Work of(const Figures& figures) {
-    Work work{work_of(figures), figures.flops.value_or(0)};
-    constexpr std::size_t first_counter = 2;
-    for (const auto& [name, counter] : figures.counters) {
-      if (first_counter + counters_.size() < work.size() && !lists(counters_, name))
-        append(counters_, name);
-      for (std::size_t at = 0; at < counters_.size(); ++at) {
-        if (counters_[at] == name) work[first_counter + at] = counter.total;
-      }
-    }
-    return work;
-  }
-
- private:
-  std::vector<std::string> counters_;
-};
-
 /// One or more measured intervals in a row.
-struct Pace {
-  std::int64_t step = 0;  ///< The last.
-  Work work{};
-  double seconds = 0;
-  double steps = 0;
+struct Pace : TimedSteps {
+  Parts parts{};
+  double samples = work[0];  ///< It stays, where another measure of work takes the first place.
 
   void merge(const Pace& later) noexcept {
-    step = later.step;
-    for (std::size_t at = 0; at < work.size(); ++at) work[at] += later.work[at];
-    seconds += later.seconds;
-    steps += later.steps;
-  }
-  [[nodiscard]] double cost(std::size_t measure = 0) const noexcept {
-    return ratio(seconds, work[measure]).value_or(0);
+    TimedSteps::merge(later);
+    for (std::size_t at = 0; at < parts.size(); ++at) parts[at] += later.parts[at];
+    samples += later.samples;
   }
 };
 
-/// Holds the interval before each pause against the slower of the two that follow.
+/// Holds the interval before each pause against the slower of the two that follow. One interval
+/// may be 30% slower than another by chance, but not after most pauses.
 struct PauseEffect {
   void add(const Pace& pace, bool paused) noexcept {
     if (is_waiting) {
@@ -88,19 +56,20 @@ struct PauseEffect {
 struct Course {
   /// In order of step.
   void add(const Pace& pace, Stage stage, bool paused) {
-    last_step = pace.step;
+    last_step = (std::max)(last_step, pace.step);
     if (stage == Stage::profiled && !window_step) window_step = pace.step;
     if (stage != Stage::measured) return;
     paces.next().merge(pace);
     pause_effect.add(pace, paused);
   }
 
-  const char* warmup_setting = "STEPMETER_WARMUP=";  ///< What a number of steps follows.
+  PartPlaces parts;
   Series<Pace, 512> paces;
   PauseEffect pause_effect;
   std::optional<std::int64_t> window_step;  ///< One in the first profiling window.
   ByName<std::string> not_finite;  ///< The step by which each metric first was, if that is known.
   bool is_logged = true;           ///< Its intervals are written somewhere.
+  bool has_epochs = false;
   std::int64_t last_step = 0;
 };
 

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <utility>
+#include <vector>
 
 #include "stepmeter/api/extensions.hpp"
 #include "stepmeter/diagnosis/diagnose.hpp"
@@ -22,8 +23,11 @@ class DiagnosisProbe final : public Probe {
 
   STEPMETER_COLD void on_run(Run& run) override {
     run_ = &run;
-    const auto hint = threads_unset(run);
-    if (hint && run.rank == 0 && !lists(run.options.quiet, hint->id)) hint_(*hint);
+    Findings unset;
+    if (run.rank == 0) check_unset_threads(unset, run);
+    std::vector<Finding> hints;
+    unset.move_to(hints, run);
+    for (const Finding& hint : hints) hint_(hint);
   }
 
   void on_interval(Interval& interval) override {
@@ -32,9 +36,9 @@ class DiagnosisProbe final : public Probe {
         course_.not_finite[name] = fmt::format("{}", interval.step);
     }
     if (!interval.has_rate) return;
-    course_.add({interval.step, measures_.of(interval), to_seconds(interval.batch_ns),
-                 static_cast<double>(interval.steps)},
-                interval.stage, interval.paused_ns > 0);
+    course_.has_epochs = interval.epoch.has_value();
+    course_.add({measures_.of_interval(interval), course_.parts.of(interval)}, interval.stage,
+                interval.paused_ns > 0);
   }
 
   STEPMETER_COLD void on_summary(Summary& summary) override {

@@ -9,7 +9,7 @@
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
-constexpr std::array<std::string_view, 26> finding_ids{"bad_setting",
+constexpr std::array<std::string_view, 27> finding_ids{"bad_setting",
                                                        "misuse",
                                                        "threads_unset",
                                                        "threads_oversubscribed",
@@ -34,7 +34,8 @@ constexpr std::array<std::string_view, 26> finding_ids{"bad_setting",
                                                        "mfu_impossible",
                                                        "logs_too_often",
                                                        "device_not_awaited",
-                                                       "memory_growing"};
+                                                       "memory_growing",
+                                                       "time_outside_steps"};
 
 }  // namespace detail
 STEPMETER_NAMESPACE_END

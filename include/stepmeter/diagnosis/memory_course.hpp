@@ -43,14 +43,22 @@ class MemoryCourse {
   /// Less than this over a whole run is the allocator's doing.
   static constexpr double least_growth_bytes = 12 << 20;
 
-  MemoryCourse() { points_.reserve(); }
+  /// An eighth of the memory is more than fragments and pools add late in a run.
+  static bool matters(double grown_bytes, double bytes) noexcept {
+    return grown_bytes >= least_growth_bytes && grown_bytes >= bytes / 8;
+  }
+
+  /// A rise needs so many readings after the first quarter.
+  explicit MemoryCourse(std::size_t fewest_points = 5) : fewest_points_(fewest_points) {
+    points_.reserve();
+  }
 
   /// In order of step.
   void add(const MemoryPoint& reading) { points_.next().merge(reading); }
 
   /// Whether there are enough readings for `rise` to find one.
   [[nodiscard]] bool can_tell() const noexcept {
-    return points_.points().size() - points_.points().size() / 4 >= fewest_points;
+    return points_.points().size() - points_.points().size() / 4 >= fewest_points_;
   }
 
   /// The floor must rise steadily through the last three quarters of the readings. The last quarter
@@ -68,8 +76,6 @@ class MemoryCourse {
   }
 
  private:
-  static constexpr std::size_t fewest_points = 5;
-
   [[nodiscard]] MemoryPoint floor_at(std::size_t first) const noexcept {
     MemoryPoint floor;
     for (std::size_t at = first; at < points_.points().size(); ++at)
@@ -82,7 +88,7 @@ class MemoryCourse {
   [[nodiscard]] STEPMETER_RARE std::optional<MemoryRise> rise_from(
       std::size_t first) const noexcept {
     const std::size_t count = points_.points().size() - first;
-    if (count < fewest_points) return std::nullopt;
+    if (count < fewest_points_) return std::nullopt;
     const auto floor_after = [&](std::size_t thirds) {
       return floor_at(first + (count - 1) * thirds / 3);
     };
@@ -98,6 +104,7 @@ class MemoryCourse {
     return MemoryRise{floor_after(2), rate};
   }
 
+  std::size_t fewest_points_;
   Series<MemoryPoint, 64> points_;
 };
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <utility>
 
 #include "stepmeter/api/records.hpp"
@@ -33,20 +34,29 @@ class MemoryForecast {
   /// again with the second, and until then growth counts only once it has used half of the room.
   /// That growth still counts while it goes on and the new course is too short to tell.
   STEPMETER_RARE void add(const Interval& interval) {
-    if (!first_epoch_) first_epoch_ = interval.epoch;
-    if (!is_past_first_epoch_ && interval.epoch != first_epoch_) {
-      is_past_first_epoch_ = true;
-      first_epochs_rise_ = course_.rise();
-      course_ = {};
-    }
     bytes_ = interval.memory_bytes;
     const MemoryPoint now{static_cast<double>(interval.step),
                           static_cast<double>(bytes_.value_or(0))};
     const MemoryPoint before = std::exchange(last_reading_, now);
+    if (!first_epoch_) first_epoch_ = interval.epoch;
+    if (!is_past_first_epoch_ && interval.epoch != first_epoch_) {
+      is_past_first_epoch_ = true;
+      first_epochs_rise_ = course_.rise();
+      course_ = MemoryCourse();
+      rounds_ = MemoryCourse(fewest_rounds);
+      rounds_.add(before);
+    }
     course_.add(now);
+    const bool is_new_epoch = std::exchange(epoch_, interval.epoch) != interval.epoch;
+    if (before.bytes <= 0 || is_new_epoch || interval.paused_ns > 0) {
+      rounds_.add(now);
+      rise_by_rounds_ = rounds_.rise();
+      note_jump(interval, before, now);
+    }
     growth_.reset();
     if (course_.can_tell()) first_epochs_rise_.reset();
-    if (const auto rise = course_.rise()) {
+    const std::optional<MemoryRise> steady = course_.rise();
+    if (const auto rise = steady ? steady : rise_by_rounds_) {
       judge(*rise, now, interval.elapsed_ns, first_epoch_ && !is_past_first_epoch_);
     } else if (first_epochs_rise_ && first_epochs_rise_->is_kept_up(before, now)) {
       judge(*first_epochs_rise_, now, interval.elapsed_ns, true);
@@ -58,7 +68,33 @@ class MemoryForecast {
   [[nodiscard]] const std::optional<MemoryGrowth>& growth() const noexcept { return growth_; }
 
  private:
-  /// Growth matters if over the run so far it comes to an eighth of the memory, or to all the room.
+  /// So three like jumps in a row are a leak, as after each evaluation. Two may be a pool's.
+  static constexpr std::size_t fewest_rounds = 4;
+
+  /// What memory rose by in an interval with a pause.
+  struct Jump {
+    std::string pause;
+    MemoryPoint size;           ///< Its step is that of the reading.
+    double bytes_per_step = 0;  ///< Since the jump before, if that came in a pause of this name.
+  };
+
+  STEPMETER_COLD void note_jump(const Interval& interval, const MemoryPoint& before,
+                                const MemoryPoint& now) {
+    const double bytes = now.bytes - before.bytes;
+    const double distance = now.step - jump_.size.step;
+    if (bytes < 1 << 20) return;
+    const decltype(interval.pauses)::value_type* longest = nullptr;
+    for (const auto& pause : interval.pauses)
+      longest = longest == nullptr || pause.second.ns > longest->second.ns ? &pause : longest;
+    // With a pause in every interval, nothing tells its growth from the steps'.
+    const bool recurs = longest != nullptr && longest->first == jump_.pause &&
+                        distance >= 2 * (now.step - before.step);
+    jump_.bytes_per_step = recurs ? (std::min)(bytes, jump_.size.bytes) / distance : 0;
+    jump_.size = {now.step, bytes};
+    jump_.pause = longest != nullptr ? std::string_view(longest->first) : "";
+  }
+
+  /// Growth also matters if over the run so far it comes to all the room that is left.
   STEPMETER_COLD STEPMETER_RARE void judge(const MemoryRise& rise, const MemoryPoint& now,
                                            std::int64_t elapsed_ns, bool may_be_cache) {
     const double grown = rise.bytes_per_step * (now.step - static_cast<double>(first_step_));
@@ -73,8 +109,12 @@ class MemoryForecast {
     const bool has_limit = room_.limit != nullptr;
     const bool is_half_full = has_limit && left <= now.bytes;
     if (may_be_cache && !is_half_full) return;
-    if (grown < now.bytes / 8 && !(has_limit && grown >= left)) return;
+    if (!MemoryCourse::matters(grown, now.bytes) && !(has_limit && grown >= left)) return;
     growth_.emplace().bytes_per_step = rise.bytes_per_step;
+    if (jump_.bytes_per_step > 0.75 * rise.bytes_per_step) {
+      growth_->pause = jump_.pause;
+      growth_->bytes_per_pause = jump_.size.bytes;
+    }
     if (!has_limit) return;
     growth_->limit = room_.limit;
     growth_->limit_step = static_cast<std::int64_t>((std::min)(now.step + left / per_step, 9e18));
@@ -110,6 +150,11 @@ class MemoryForecast {
   std::int64_t first_step_;
   std::int64_t local_ranks_;
   MemoryCourse course_;
+  /// One reading after each pause or epoch, in which growth that comes in jumps is a line.
+  MemoryCourse rounds_{fewest_rounds};
+  std::optional<MemoryRise> rise_by_rounds_;
+  Jump jump_;
+  std::optional<std::int64_t> epoch_;
   std::optional<std::int64_t> first_epoch_;
   bool is_past_first_epoch_ = false;
   std::optional<MemoryRise> first_epochs_rise_;

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "stepmeter/engine/callbacks.hpp"
 #include "stepmeter/engine/device_spans.hpp"
@@ -124,6 +125,12 @@ class RecordBuilder {
   /// No other rank can have waited in a measured step for the pauses so far.
   void note_warmup(std::int64_t paused_ns) noexcept { paused_in_warmup_ns_ = paused_ns; }
 
+  /// A step is about to begin. `outside_ns` is all such time so far.
+  void note_outside(std::int64_t outside_ns) noexcept {
+    const std::int64_t more_ns = outside_ns - std::exchange(seen_outside_ns_, outside_ns);
+    if (interval_.steps > 0 || sums_.batch.records() > 0) unreported_outside_ns_ += more_ns;
+  }
+
   void note_sync(std::int64_t wait_ns) noexcept {
     sums_.sync_ns += wait_ns;
     sums_.batch.extend(std::chrono::nanoseconds(wait_ns));
@@ -206,6 +213,7 @@ class RecordBuilder {
       describe(interval_, end, usage);
       interval_.time_left_ns = time_left_.after(interval_);
       reported_paused_ns_ = end.paused_ns;
+      unreported_outside_ns_ = 0;
       for (auto& entry : pauses_.entries()) entry.value.note_reported();
       add_to_summary();
       callbacks_.publish(interval_);
@@ -297,9 +305,10 @@ class RecordBuilder {
     interval.step_cpu_ns = usage.cpu_ns;
     interval.step_cpu_wait_ns = usage.cpu_wait_ns;
     interval.memory_bytes = usage.memory_bytes;
+    interval.outside_ns = unreported_outside_ns_;
+    for (const auto& entry : pauses_.entries()) entry.value.report(entry.path, interval.pauses);
     if (usage.memory_is_new) memory_.add(interval);
     interval.memory_growth = memory_.growth();
-    for (const auto& entry : pauses_.entries()) entry.value.report(entry.path, interval.pauses);
     slow_steps_.report(interval, sums_);
   }
 
@@ -372,6 +381,8 @@ class RecordBuilder {
   std::size_t pause_metrics_ = 0;
   std::int64_t reported_paused_ns_ = 0;
   std::int64_t paused_in_warmup_ns_ = 0;
+  std::int64_t seen_outside_ns_ = 0;
+  std::int64_t unreported_outside_ns_ = 0;
   Interval interval_;
   Summary summary_;
   Histogram histogram_;

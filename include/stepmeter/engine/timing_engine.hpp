@@ -322,6 +322,7 @@ class TimingEngine final : public Engine {
       end_open_step();
     }
     gap_.close();
+    records_.note_outside(ledger_.parts.outside);
     if (epochs_.tick_comes_right_after(tick, ledger_)) misuse(Epochs::tick_misuse);
     if (number_ < schedule_.first()) {
       device_.note_first_step();

@@ -34,6 +34,7 @@ inline void add_sums(Figures& total, const Figures& part) {
 /// Adds an interval to the sums of its run. Returns true if it has measured steps.
 inline bool add_interval(Summary& summary, const Interval& interval) {
   add_to(summary.wall_samples, interval.samples);
+  add_to(summary.outside_amid_steps_ns, interval.outside_ns);
   if (interval.stage != Stage::measured || interval.steps == 0) return false;
   add_sums(summary, interval);
   return true;

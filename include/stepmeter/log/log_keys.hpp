@@ -70,7 +70,7 @@ STEPMETER_KEYS(Context,
   STEPMETER_KEY(optimised), STEPMETER_KEY(blas), STEPMETER_KEY(openmp), STEPMETER_KEY(libraries),
   STEPMETER_KEY(environment), STEPMETER_KEY(device), STEPMETER_KEY(pid_namespace),
   STEPMETER_KEY(launcher),
-  STEPMETER_KEY(openblas_threading));
+  STEPMETER_KEY(openblas_threading), STEPMETER_KEY(unbound_cpus));
 
 STEPMETER_KEYS(Run,
   STEPMETER_KEY(name), STEPMETER_KEY(unit), STEPMETER_KEY(world_size), STEPMETER_KEY(job),
@@ -95,14 +95,17 @@ STEPMETER_KEYS(SlowStep,
   STEPMETER_KEY(counters));
 
 STEPMETER_KEYS(MemoryGrowth,
-  STEPMETER_KEY(bytes_per_step), STEPMETER_KEY(limit), STEPMETER_KEY(limit_step));
+  STEPMETER_KEY(bytes_per_step), STEPMETER_KEY(limit), STEPMETER_KEY(limit_step),
+  STEPMETER_KEY(pause), STEPMETER_KEY(bytes_per_pause));
+STEPMETER_KEYS(GrowthOverMeters,
+  STEPMETER_KEY(bytes_per_meter), STEPMETER_KEY(earlier_meters), STEPMETER_KEY(bytes));
 
 STEPMETER_KEYS(Interval,
   STEPMETER_KEY(stage), STEPMETER_KEY(epoch), STEPMETER_KEY(step), STEPMETER_KEY(elapsed_ns),
   STEPMETER_KEY(paused_ns), STEPMETER_KEY(metrics), Keys<Figures>::each(record, field),
   STEPMETER_KEY(metric_means), STEPMETER_KEY(pauses), STEPMETER_KEY(time_left_ns),
   STEPMETER_KEY(slowest_step), STEPMETER_KEY(slowest_ns), STEPMETER_KEY(slow_steps),
-  STEPMETER_KEY(memory_bytes), STEPMETER_KEY(memory_growth));
+  STEPMETER_KEY(memory_bytes), STEPMETER_KEY(memory_growth), STEPMETER_KEY(outside_ns));
 
 STEPMETER_KEYS(Quantiles,
   STEPMETER_KEY(min), STEPMETER_KEY(p50), STEPMETER_KEY(p90), STEPMETER_KEY(p99),
@@ -129,8 +132,9 @@ STEPMETER_KEYS(Resources,
   STEPMETER_KEY(throttled_ns), STEPMETER_KEY(threads), STEPMETER_KEY(active_threads),
   STEPMETER_KEY(busy_threads), STEPMETER_KEY(peak_memory_bytes), STEPMETER_KEY(usable_cpus),
   STEPMETER_KEY(libraries), STEPMETER_KEY(memory_limit_bytes), STEPMETER_KEY(child_processes),
-  STEPMETER_KEY(other_threads_cpu_ns));
-STEPMETER_KEYS(Finding, STEPMETER_KEY(id), STEPMETER_KEY(message));
+  STEPMETER_KEY(other_threads_cpu_ns), STEPMETER_KEY(growth_over_meters));
+STEPMETER_KEYS(Finding,
+  STEPMETER_KEY(id), STEPMETER_KEY(message), STEPMETER_KEY(figures), STEPMETER_KEY(names));
 
 STEPMETER_KEYS(Summary,
   STEPMETER_KEY(status), Keys<Figures>::each(record, field), STEPMETER_KEY(metrics),
@@ -141,7 +145,7 @@ STEPMETER_KEYS(Summary,
   STEPMETER_KEY(paused_amid_steps_ns), STEPMETER_KEY(not_finite), STEPMETER_KEY(slow_steps),
   STEPMETER_KEY(balance), STEPMETER_KEY(status_given), STEPMETER_KEY(cuda_device),
   STEPMETER_KEY(lead_ins), STEPMETER_KEY(memory_bytes), STEPMETER_KEY(memory_growth),
-  STEPMETER_KEY(findings), STEPMETER_KEY(batch_histogram));
+  STEPMETER_KEY(outside_amid_steps_ns), STEPMETER_KEY(findings), STEPMETER_KEY(batch_histogram));
 // clang-format on
 
 #undef STEPMETER_KEY

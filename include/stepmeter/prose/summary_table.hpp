@@ -13,6 +13,7 @@
 #include "stepmeter/log/transfer_fit.hpp"
 #include "stepmeter/prose/quantities.hpp"
 #include "stepmeter/prose/slow_steps.hpp"
+#include "stepmeter/prose/step_parts.hpp"
 #include "stepmeter/prose/wrapping.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
@@ -90,12 +91,13 @@ STEPMETER_COLD inline bool costs_something(const SlowStep& step, const Summary& 
 STEPMETER_COLD inline std::vector<Row> slow_step_rows(const Run& run, const Summary& summary,
                                                       std::size_t most) {
   std::vector<Row> rows;
+  PartPlaces parts;
   for (const SlowStep& step : summary.slow_steps) {
     if (rows.size() == most || !is_stall(step, summary) || !costs_something(step, summary))
       continue;
     rows.push_back({fmt::format("slow step {}", step.step),
                     fmt::format("{}, in {}{}; it ended at {}", duration_text(step.batch_ns),
-                                slow_part(step, summary).text(),
+                                part_text(parts.name_of(parts.holder_in(step, summary))),
                                 run.world_size > 1 ? fmt::format(" of rank {}", step.rank) : "",
                                 time_of_day(run.started, step.elapsed_ns))});
   }

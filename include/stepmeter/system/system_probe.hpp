@@ -9,7 +9,7 @@
 #include "stepmeter/api/extensions.hpp"
 #include "stepmeter/api/manual_clock.hpp"
 #include "stepmeter/system/machine.hpp"
-#include "stepmeter/system/usage.hpp"
+#include "stepmeter/system/meters_in_a_row.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
@@ -23,6 +23,12 @@ STEPMETER_COLD inline double usable_cpus(std::int64_t allowed, std::int64_t unbo
   const double cpus = (std::min)(static_cast<double>(allowed),
                                  static_cast<double>((std::max)(allowed, unbound)) / ranks);
   return quota ? (std::min)(cpus, *quota / ranks) : cpus;
+}
+
+/// What a process may have if nothing binds it.
+STEPMETER_COLD inline std::int64_t unbound_cpus(const Cgroup& cgroup) {
+  const std::int64_t of_cgroup = cgroup.cpuset_size();
+  return of_cgroup > 0 ? of_cgroup : std::thread::hardware_concurrency();
 }
 
 /// Threads that ended in between are not seen.
@@ -50,8 +56,7 @@ class SystemProbe final : public Probe {
   STEPMETER_COLD void on_run(Run& run) override {
     Context& context = run.context;
     local_ranks_ = context.local_ranks;
-    unbound_cpus_ = local_ranks_ > 1 ? cgroup_.cpuset_size() : 0;
-    if (local_ranks_ > 1 && unbound_cpus_ == 0) unbound_cpus_ = std::thread::hardware_concurrency();
+    unbound_cpus_ = unbound_cpus(cgroup_);
     context.pid_namespace = pid_namespace();
     context.cpu_model = cpu_model();
     set_libraries(context, loaded_runtimes());
@@ -59,6 +64,9 @@ class SystemProbe final : public Probe {
     context.usable_cpus = look_at_cpus(context.libraries);
     context.allowed_cpus = allowed_cpus_;
     context.cpu_quota = cgroup_.quota();
+    context.unbound_cpus =
+        usable_cpus(unbound_cpus_, unbound_cpus_, context.cpu_quota, local_ranks_);
+    if (context.clock != "manual") growth_over_meters_ = in_a_row_.open();
     last_warmup_step_ = run.options.first_step + run.options.warmup_steps - 1;
     begin_period(run.options.warmup_steps == 0);
   }
@@ -86,6 +94,8 @@ class SystemProbe final : public Probe {
           now->any_now || children_before_->any_now || now->of_ended != children_before_->of_ended;
     used.libraries = loaded_runtimes();
     used.usable_cpus = look_at_cpus(used.libraries);
+    used.growth_over_meters = growth_over_meters_;
+    in_a_row_.close();
   }
 
  private:
@@ -121,6 +131,8 @@ class SystemProbe final : public Probe {
   }
 
   Cgroup cgroup_;
+  MeterInARow in_a_row_;
+  std::optional<GrowthOverMeters> growth_over_meters_;
   std::int64_t local_ranks_ = 1;
   std::int64_t allowed_cpus_ = 1;
   std::int64_t unbound_cpus_ = 0;

@@ -186,8 +186,7 @@ TEST_CASE(
     return only_run(folder.path());
   };
   const Json job = job_of(100ms, 0ms);
-  CHECK_HAS(job.at("findings").dump(),
-            R"("ranks_wait","message":"50% of the time is spent waiting)");
+  CHECK_HAS(job.at("findings").dump(), R"("message":"50.0% of the time is spent waiting)");
   CHECK(job.at("slow_steps").at(0).at("step") == 6);
   CHECK(job.at("slow_steps").at(0).at("rank") == 2);
   CHECK(job_of(0ms, 100ms).at("findings").empty());

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "stepmeter/prose/memory_growth.hpp"
+#include "stepmeter/diagnosis/memory_rules.hpp"
 
 namespace stepmeter::cli {
 namespace {

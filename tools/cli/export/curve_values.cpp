@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "stepmeter/prose/slow_steps.hpp"
-
 namespace stepmeter::cli {
 namespace {
 
@@ -39,25 +37,36 @@ void CurveValues::count_samples(const CurvePoint& point, NamedValues& values) {
 void CurveValues::count_stall(const CurvePoint& point) {
   constexpr std::size_t remembered = 31;
   const bool has_times = point.batch_ns > 0;
-  const auto cost =
-      has_times ? mean_seconds(point.batch_ns, point.steps) : ratio(1, point.ips.value_or(0));
-  if (!cost || !point.has_rate || point.stage != Stage::measured) return;
-  const auto steps = static_cast<double>(point.steps);
-  const double slowest = to_seconds(point.slowest_ns.value_or(0));
-  std::vector<double> costs(recent_costs_.begin(), recent_costs_.end());
-  if (costs.empty()) costs = {steps > 1 ? (*cost * steps - slowest) / (steps - 1) : *cost};
-  const auto middle = costs.begin() + static_cast<std::ptrdiff_t>((costs.size() - 1) / 2);
-  std::nth_element(costs.begin(), middle, costs.end());
-  const double usual = *middle;
-  const double excess = (*cost - usual) * steps;
-  const bool all_stalled = detail::is_stall(*cost, usual);
-  if (all_stalled || (detail::is_stall(slowest, usual) && excess > 0)) {
+  const detail::TimedSteps timed =
+      has_times ? measures_.of_interval(point)
+                : detail::TimedSteps{0, 1, ratio(1, point.ips.value_or(0)).value_or(0)};
+  if (timed.seconds <= 0 || !point.has_rate || point.stage != Stage::measured) return;
+  const detail::TimedSteps usual =
+      recent_.empty() ? less_slowest(timed, point) : median_of_recent();
+  if (const double lost = detail::stalled_seconds(timed, usual.step_seconds(), usual); lost > 0) {
     ++totals_.stalls;
-    if (has_times)
-      totals_.stall_seconds += all_stalled ? excess : std::min(excess, slowest - usual);
+    if (has_times) totals_.stall_seconds += lost;
   }
-  recent_costs_.push_back(*cost);
-  if (recent_costs_.size() > remembered) recent_costs_.pop_front();
+  recent_.push_back(timed);
+  if (recent_.size() > remembered) recent_.pop_front();
+}
+
+detail::TimedSteps CurveValues::less_slowest(detail::TimedSteps timed, const CurvePoint& point) {
+  if (timed.steps <= 1) return timed;
+  const detail::Work slowest_work =
+      point.slow_steps.empty() ? detail::Work()
+                               : measures_.of(detail::figures_of(point.slow_steps[0])).work;
+  for (std::size_t at = 0; at < timed.work.size(); ++at) timed.work[at] -= slowest_work[at];
+  return {timed.step, timed.steps - 1, timed.seconds - timed.slowest_seconds, timed.work};
+}
+
+detail::TimedSteps CurveValues::median_of_recent() const {
+  std::vector<std::pair<double, const detail::TimedSteps*>> by_time;
+  by_time.reserve(recent_.size());
+  for (const detail::TimedSteps& each : recent_) by_time.emplace_back(each.step_seconds(), &each);
+  const auto middle = by_time.begin() + static_cast<std::ptrdiff_t>((by_time.size() - 1) / 2);
+  std::nth_element(by_time.begin(), middle, by_time.end());
+  return *middle->second;
 }
 
 NamedValues CurveValues::of(const CurvePoint& point) {

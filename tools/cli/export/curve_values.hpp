@@ -37,11 +37,15 @@ class CurveValues {
  private:
   void count_samples(const CurvePoint& point, NamedValues& values);
   void count_stall(const CurvePoint& point);
+  /// What is usual, for the first point and for a later one.
+  detail::TimedSteps less_slowest(detail::TimedSteps timed, const CurvePoint& point);
+  [[nodiscard]] detail::TimedSteps median_of_recent() const;
 
   std::int64_t first_step_;
   std::int64_t log_every_;  ///< 0 for a text log.
   RunningTotals totals_;
-  std::deque<double> recent_costs_;
+  detail::WorkMeasures measures_;
+  std::deque<detail::TimedSteps> recent_;
 };
 
 /// `name` is one of the point's pauses.

@@ -52,7 +52,8 @@ bool has_negative(const Record& record) {
 /// An epoch may be any number.
 bool has_negative(const Interval& interval) {
   return interval.step < 0 || interval.elapsed_ns < 0 || interval.paused_ns < 0 ||
-         interval.slowest_ns.value_or(0) < 0 || interval.memory_bytes.value_or(0) < 0 ||
+         interval.outside_ns < 0 || interval.slowest_ns.value_or(0) < 0 ||
+         interval.memory_bytes.value_or(0) < 0 ||
          (interval.memory_growth && has_negative(*interval.memory_growth)) ||
          has_negative(static_cast<const Figures&>(interval)) ||
          std::any_of(interval.slow_steps.begin(), interval.slow_steps.end(),

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "model/findings.hpp"
+#include "stepmeter/diagnosis/runtimes.hpp"
 #include "stepmeter/log/figures.hpp"
 #include "stepmeter/log/histogram.hpp"
 #include "stepmeter/prose/slow_steps.hpp"
@@ -94,15 +95,16 @@ std::int64_t RunPieces::before_tail() const {
 void RunPieces::add_to_timeline(const Interval& interval) {
   Stretch& stretch = run_.timeline.at(interval.step);
   const auto steps = static_cast<double>(interval.steps);
-  const detail::Work work = measures_.of(interval);
-  stretch.steps += steps;
-  if (interval.has_rate) stretch.add_work(work);
-  stretch.seconds += to_seconds(detail::timed_ns(interval));
+  const detail::TimedSteps timed = measures_.of_interval(interval);
+  stretch.TimedSteps::merge(timed);
+  const detail::Parts parts = parts_.of(interval);
+  stretch.add_parts(parts, parts_.size());
+  has_epochs_ = interval.epoch.has_value();
   stretch.cpu_wait_seconds += to_seconds(interval.step_cpu_wait_ns.value_or(0));
   stretch.warmup = stretch.warmup || interval.stage == Stage::warmup;
   stretch.profiled = stretch.profiled || interval.stage == Stage::profiled;
   stretch.paused = stretch.paused || interval.paused_ns > 0;
-  const auto rate = per_second(work[0], detail::timed_ns(interval));
+  const auto rate = per_second(timed.work[0], detail::timed_ns(interval));
   if (rate && interval.stage == Stage::measured) stretch.note_rate(*rate, interval.step);
 
   const auto note = [&](const std::string& name, double last, double mean) {
@@ -220,6 +222,7 @@ void RunPieces::find_tails() {
 }
 
 LoggedRun RunPieces::finish() && {
+  const bool has_findings = has_summary_;
   if (brief_) {
     add_summary(std::move(*brief_));
     run_.notes.emplace_back("Its summary record is torn, so details such as phases may be missing");
@@ -242,7 +245,15 @@ LoggedRun RunPieces::finish() && {
   }
   if (run_.run.rank != 0) run_.timeline = {};
   run_.derive_figures(counted_aborts);
-  add_findings(run_, last_step_);
+  detail::update_run(run_.run, run_.summary);
+  if (!has_findings) {
+    detail::Course course;
+    course.parts = parts_;
+    course.has_epochs = has_epochs_;
+    course.last_step = last_step_;
+    add_findings(run_, std::move(course));
+  }
+  run_.timeline.drop_parts();
   return std::move(run_);
 }
 

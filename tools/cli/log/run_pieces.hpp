@@ -7,6 +7,7 @@
 #include <string>
 
 #include "model/run.hpp"
+#include "stepmeter/prose/step_parts.hpp"
 
 namespace stepmeter::cli {
 
@@ -69,6 +70,8 @@ class RunPieces {
   std::int64_t exit_code_ = 0;
   StepsSeen seen_;
   detail::WorkMeasures measures_;
+  detail::PartPlaces parts_;
+  bool has_epochs_ = false;
   std::int64_t last_step_ = -1;
   std::int64_t completed_steps_ = 0;
   std::int64_t measured_steps_ = 0;

@@ -16,9 +16,10 @@ void find_straggler(Job& job, const Workers& workers) {
     if (worker->recovered == workers[0]->recovered)
       views.push_back({&worker->run, &worker->summary});
   }
-  auto finding = straggler(views);
-  if (!finding) finding = ranks_wait(views);
-  if (finding) detail::add_finding(job.summary, job.run.options, std::move(*finding));
+  detail::Findings findings;
+  check_straggler(findings, views);
+  if (findings.size() == 0) check_ranks_wait(findings, views);
+  findings.move_to(job.summary.findings, job.run);
 }
 
 /// A rank that has a CPU to itself cannot see that it waits for one which has not.
@@ -37,41 +38,48 @@ void excuse_contention(Job& job, const Workers& workers) {
 }
 
 /// What a perfect reader would give is a rate, and must be the job's.
-void restate_reader_bound(Job& job) {
-  std::vector<Finding>& findings = job.summary.findings;
-  const auto found = std::find_if(findings.begin(), findings.end(), [](const Finding& finding) {
-    return finding.id == "reader_bound";
+void restate_reader_bound(Job& job, const Workers& workers, RunLabel label_of) {
+  const auto rank = std::find_if(workers.begin(), workers.end(), [](const LoggedRun* worker) {
+    return worker->finding("reader_bound") != nullptr;
   });
-  if (found == findings.end()) return;
-  if (auto of_job = detail::reader_bound(job.run, job.summary, 0)) {
-    *found = std::move(*of_job);
-  } else {
-    found->message = found->message.substr(0, found->message.find(" on average)")) +
-                     " on average), though less in the job as a whole. Look at that rank's loader";
+  if (rank == workers.end()) return;
+  detail::Findings findings;
+  detail::check_reader(findings, job.run, job.summary, 0);
+  const bool is_less_in_job = findings.size() == 0;
+  if (is_less_in_job)
+    detail::add_reader_share(findings, (*rank)->summary).flag("is_less_in_job", true);
+  std::vector<Finding> restated;
+  findings.move_to(restated, job.run);
+  for (Finding& finding : job.summary.findings) {
+    if (!restated.empty() && finding.id == restated[0].id)
+      finding = labelled(restated[0], is_less_in_job ? label_of(**rank) : "");
   }
 }
 
 }  // namespace
 
-void add_findings(LoggedRun& run, std::int64_t last_step) {
-  detail::Course course;
+void add_findings(LoggedRun& run, detail::Course course) {
   course.is_logged = run.recovered;
-  if (!run.has_sums) course.warmup_setting = "--skip ";
   for (const Stretch& stretch : run.timeline.points()) {
     const Stage stage = stretch.profiled ? Stage::profiled
                         : stretch.warmup ? Stage::warmup
                                          : Stage::measured;
-    course.add({stretch.step, stretch.work, stretch.seconds, stretch.steps}, stage, stretch.paused);
+    detail::Pace pace{stretch};
+    std::copy(stretch.parts.begin(), stretch.parts.end(), pace.parts.begin());
+    course.add(pace, stage, stretch.paused);
   }
-  course.last_step = last_step;
-  detail::update_run(run.run, run.summary);
   detail::diagnose(run.run, course, run.summary);
 }
 
-void add_findings_of_ranks(Job& job, const Workers& workers) {
+Finding labelled(Finding finding, const std::string& label) {
+  finding.message.insert(0, label);
+  return finding;
+}
+
+void add_findings_of_ranks(Job& job, const Workers& workers, RunLabel label_of) {
   excuse_contention(job, workers);
   find_straggler(job, workers);
-  restate_reader_bound(job);
+  restate_reader_bound(job, workers, label_of);
 }
 
 void silence_findings(Job& job) {

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "stepmeter/prose/memory_growth.hpp"
+#include "model/findings.hpp"
+#include "stepmeter/diagnosis/memory_rules.hpp"
 
 namespace stepmeter::cli {
 namespace {
@@ -26,19 +27,22 @@ LoggedRun& largest_of(const Runs& runs) {
 std::optional<std::int64_t> merge_memory(Measurement& job, const Runs& runs, RunLabel label_of) {
   LoggedRun& largest = largest_of(runs);
   job.summary.memory_bytes = largest.summary.memory_bytes;
-  job.memory_curve = std::move(largest.memory_curve);
+  LoggedRun* drawn = &largest;
   if (job.summary.resources) job.summary.resources->peak_memory_bytes = largest.peak_memory_bytes();
   const auto growth_of = [](const Measurement& run) {
     return run.summary.memory_growth.value_or(MemoryGrowth()).bytes_per_step;
   };
-  for (const LoggedRun* run : runs) {
+  for (LoggedRun* run : runs) {
     if (growth_of(*run) <= growth_of(job)) continue;
+    drawn = run;
     job.summary.memory_growth = run->summary.memory_growth;
     const Finding* own = run->finding(detail::memory_growing_id);
     for (Finding& finding : job.summary.findings) {
-      if (own != nullptr && finding.id == own->id) finding.message = label_of(*run) + own->message;
+      if (own != nullptr && finding.id == own->id) finding = labelled(*own, label_of(*run));
     }
   }
+  job.memory_curve = std::move(drawn->memory_curve);
+  job.memory_curve.rank = drawn->run.rank;
   if (!job.summary.memory_bytes && !job.peak_memory_bytes()) return std::nullopt;
   return largest.run.rank;
 }

@@ -28,6 +28,8 @@ class MemoryCurve {
   /// In order of step.
   [[nodiscard]] const std::map<std::int64_t, Point>& points() const { return points_; }
 
+  std::int64_t rank = 0;  ///< Of a job: the one that grows fastest, or else the largest.
+
  private:
   void keep(Point point) {
     Point& kept = points_.try_emplace(points_.end(), point.step >> width_bits_, point)->second;

@@ -11,6 +11,7 @@
 #include "model/rank_rules.hpp"
 #include "stepmeter/log/exit_rule.hpp"
 #include "stepmeter/log/figures.hpp"
+#include "stepmeter/prose/slow_steps.hpp"
 
 namespace stepmeter::cli {
 namespace {
@@ -106,7 +107,7 @@ void merge_named(Measurement& job, const LoggedRun& rank, const std::string& lab
   for (const Finding& finding : rank.summary.findings) {
     const auto same = [&](const Finding& other) { return other.id == finding.id; };
     if (std::any_of(merged.findings.begin(), merged.findings.end(), same)) continue;
-    merged.findings.push_back({finding.id, label + finding.message});
+    merged.findings.push_back(labelled(finding, label));
   }
 }
 
@@ -213,6 +214,8 @@ Merged merge_common(const Runs& runs, const Workers& workers, RunLabel label_of)
   std::vector<const Summary*> summaries;
   for (const LoggedRun* worker : workers) {
     summaries.push_back(&worker->summary);
+    job.summary.outside_amid_steps_ns =
+        std::max(job.summary.outside_amid_steps_ns, worker->summary.outside_amid_steps_ns);
     job.summary.paused_amid_steps_ns =
         std::max(job.summary.paused_amid_steps_ns.value_or(0), paused_amid_steps_ns(*worker));
   }
@@ -288,7 +291,7 @@ Job merge_ranks(const Runs& ranks) {
   merge_figures(job, workers, job_time_ns(workers, on_time),
                 {replicas, static_cast<std::int64_t>(workers.size())});
   merge_wall_time(job.summary, workers, replicas);
-  add_findings_of_ranks(job, workers);
+  add_findings_of_ranks(job, workers, rank_label);
   return job;
 }
 

@@ -47,9 +47,10 @@ struct Outlier {
   [[nodiscard]] double excess() const noexcept { return value - others; }
 };
 
-/// In lockstep every rank has the same batch_cost, so only its parts can tell.
-inline std::optional<Finding> straggler(const std::vector<RankView>& ranks) {
-  if (ranks.size() < 2) return std::nullopt;
+/// In lockstep every rank has the same batch_cost, so only its parts can tell. Healthy ranks
+/// differ by under a tenth of a step in their reads, and by under a fifth in their work.
+inline void check_straggler(detail::Findings& findings, const std::vector<RankView>& ranks) {
+  if (ranks.size() < 2) return;
   std::int64_t longest_paused_ns = 0;
   for (const RankView& rank : ranks)
     longest_paused_ns = (std::max)(longest_paused_ns, rank.summary->time_ns.paused);
@@ -68,24 +69,24 @@ inline std::optional<Finding> straggler(const std::vector<RankView>& ranks) {
   if (worst.excess() < (reading ? 0.1 : 0.2) * rank.summary->batch_cost.value_or(0) ||
       worst.excess() * static_cast<double>(rank.summary->steps) <
           detail::hiccup_seconds + detail::excused_seconds(*rank.run, *rank.summary, false)) {
-    return std::nullopt;
+    return;
   }
   const std::string& host = rank.run->context.host;
-  return Finding{"straggler",
-                 fmt::format("rank {} on {} {} {} a step, against {} on a typical rank. Check {}",
-                             rank.run->rank, host.empty() ? "an unknown host" : host,
-                             reading ? "reads for" : "works, transfers aside, for",
-                             seconds_text(worst.value), seconds_text(worst.others),
-                             reading ? "its storage and its shard of the data"
-                                     : "its device, its threads and its share of the work")};
+  findings.add("straggler")
+      .count("rank", rank.run->rank)
+      .name("host", host.empty() ? "an unknown host" : host)
+      .flag("is_reading", reading)
+      .figure("own_seconds", worst.value)
+      .figure("typical_seconds", worst.others);
 }
 
-/// Each rank is sometimes late and mostly waits, so their means are alike.
-inline std::optional<Finding> ranks_wait(const std::vector<RankView>& ranks) {
+/// Each rank is sometimes late and mostly waits, so their means are alike. Healthy ranks lose under
+/// a fifth of their time so.
+inline void check_ranks_wait(detail::Findings& findings, const std::vector<RankView>& ranks) {
   constexpr double longest_time_slice = 0.03;
   double paused = 0;  // The others wait for a pause too.
   for (const RankView& rank : ranks) {
-    if (!rank.summary->balance) return std::nullopt;
+    if (!rank.summary->balance) return;
     paused = (std::max)(paused, to_seconds(rank.summary->paused_amid_steps_ns.value_or(0)));
   }
   double step = 0;
@@ -98,20 +99,17 @@ inline std::optional<Finding> ranks_wait(const std::vector<RankView>& ranks) {
     const double waited = to_seconds(balance.transfer_ns) - steps * transfer;
     const double excused =
         waited < steps * longest_time_slice ? detail::least_loss(*rank.run, *rank.summary) : 0;
-    if (steps < 8 || waited < paused + excused + 0.2 * to_seconds(rank.summary->batch_ns))
-      return std::nullopt;
+    if (steps < 8 || waited < paused + excused + 0.2 * to_seconds(rank.summary->batch_ns)) return;
     const double usual = balance.own_quantiles.p50.value_or(0);
     uneven += balance.own_quantiles.p99 > usual + waited / steps / 2 ? 1U : 0U;
     step = (std::max)(step, to_seconds(balance.batch_ns) / steps);
     unhindered = (std::max)(unhindered, usual + transfer);
   }
-  if (ranks.size() < 2 || 2 * uneven < ranks.size() || unhindered > 0.8 * step) return std::nullopt;
-  return Finding{
-      "ranks_wait",
-      fmt::format("{:.0f}% of the time is spent waiting for whichever rank is late, and "
-                  "that is not always the same: a step takes {}, and would take {}. Even "
-                  "out the batches, or collect garbage and log in the same step on all ranks",
-                  100 * (1 - unhindered / step), seconds_text(step), seconds_text(unhindered))};
+  if (ranks.size() < 2 || 2 * uneven < ranks.size() || unhindered > 0.8 * step) return;
+  findings.add("ranks_wait")
+      .figure("wait_share", 1 - unhindered / step)
+      .figure("step_seconds", step)
+      .figure("unhindered_seconds", unhindered);
 }
 
 }  // namespace stepmeter::cli

@@ -18,10 +18,8 @@ ByName<double> values_of(const ByName<Mean>& means) {
 }
 
 void Stretch::merge(const Stretch& other) {
-  step = std::max(step, other.step);
-  steps += other.steps;
-  add_work(other.work);
-  seconds += other.seconds;
+  TimedSteps::merge(other);
+  add_parts(other.parts, other.parts.size());
   cpu_wait_seconds += other.cpu_wait_seconds;
   if (other.slowest) note_rate(other.slowest->first, other.slowest->second);
   warmup = warmup || other.warmup;

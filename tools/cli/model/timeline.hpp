@@ -8,8 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "stepmeter/api/records.hpp"
-#include "stepmeter/diagnosis/course.hpp"
+#include "stepmeter/log/timed_steps.hpp"
 #include "vocabulary.hpp"
 
 namespace stepmeter::cli {
@@ -29,12 +28,9 @@ struct Mean {
 ByName<double> values_of(const ByName<Mean>& means);
 
 /// One interval, or several in a row. In a text log each record is one step.
-struct Stretch {
-  std::int64_t step = 0;  ///< The last.
-  double steps = 0;
-  detail::Work work{};  ///< The first is samples, or steps where no samples are counted.
-  double seconds = 0;
-  double cpu_wait_seconds = 0;  ///< Of those.
+struct Stretch : detail::TimedSteps {
+  std::vector<double> parts;  ///< As in `detail::Parts`. Only kept until the run has its findings.
+  double cpu_wait_seconds = 0;  ///< Of its seconds.
   /// The rate and the step of its slowest measured interval, so that a stall survives.
   std::optional<std::pair<double, std::int64_t>> slowest;
   bool warmup = false;
@@ -46,10 +42,11 @@ struct Stretch {
   void note_rate(double rate, std::int64_t at_step) {
     if (!slowest || std::pair(rate, at_step) < *slowest) slowest = {rate, at_step};
   }
-  void add_work(const detail::Work& more) {
-    for (std::size_t at = 0; at < work.size(); ++at) work[at] += more[at];
+  template <class Seconds>
+  void add_parts(const Seconds& more, std::size_t count) {
+    parts.resize(std::max(parts.size(), count));
+    for (std::size_t at = 0; at < count; ++at) parts[at] += more[at];
   }
-
   void note_not_finite(const std::string& name) {
     if (!lists(not_finite, name)) not_finite.push_back(name);
   }
@@ -71,6 +68,10 @@ class Timeline {
 
   /// Makes the stretches as wide as they would be with an interval that ends at `step`.
   void reach(std::int64_t step);
+
+  void drop_parts() {
+    for (Stretch& stretch : points_) stretch.parts = std::vector<double>();
+  }
 
   [[nodiscard]] const std::vector<Stretch>& points() const { return points_; }
 

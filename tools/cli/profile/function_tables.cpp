@@ -7,7 +7,7 @@
 #include "output/json.hpp"
 #include "stacks/charging.hpp"
 #include "stepmeter/basics/escape.hpp"
-#include "stepmeter/prose/slow_steps.hpp"
+#include "stepmeter/log/timed_steps.hpp"
 
 namespace stepmeter::cli {
 namespace {

@@ -57,6 +57,8 @@ void ProgramProbe::on_run(Run& run) {
   context.allowed_cpus = allowed_cpus_;
   context.cpu_quota = detail::Cgroup().quota();
   context.usable_cpus = detail::usable_cpus(allowed_cpus_, 0, context.cpu_quota, 1);
+  context.unbound_cpus =
+      detail::usable_cpus(detail::unbound_cpus(detail::Cgroup()), 0, context.cpu_quota, 1);
   // A wrapper may have set some.
   if (const auto variables = variables_of(usage_.lead_process()); !variables.empty())
     context.environment = detail::speed_variables(variables);

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "stepmeter/prose/memory_growth.hpp"
+#include "stepmeter/diagnosis/memory_rules.hpp"
 #include "watch/live_figures.hpp"
 
 namespace stepmeter::cli {
@@ -161,12 +161,17 @@ std::string alarm_of(const LiveJob& job, double now) {
 
 std::string memory_warning_of(const LiveJob& job) {
   const LiveMeter* meter = fastest_growing(job.meters);
-  if (meter == nullptr || lists(meter->run.options.quiet, detail::memory_growing_id)) return "";
+  if (meter == nullptr) return "";
+  detail::Findings findings;
+  detail::add_memory_growth(findings, meter->summary).flag("is_brief", true);
+  std::vector<Finding> worded;
+  findings.move_to(worded, meter->run);
+  if (worded.empty()) return "";
   const MemoryGrowth& growth = meter->summary.memory_growth.value();
   std::string text =
       fmt::format("{}{}: {}", job.name(),
                   meter->run.world_size > 1 ? fmt::format(", rank {}", meter->run.rank) : "",
-                  detail::growth_text(growth, meter->summary.memory_bytes.value_or(0)));
+                  worded[0].message);
   const auto step = static_cast<double>(meter->progress.step);
   const auto pace = ratio(to_seconds(meter->progress.elapsed_ns),
                           step - static_cast<double>(meter->run.options.first_step) + 1);
