@@ -33,13 +33,17 @@ std::string in_chromium(const std::string& page, bool with_scripts, const std::s
   return outcome.out.substr(begin + 7, outcome.out.find("</title>") - begin - 7);
 }
 
-/// Returns "fits", or the text that is cut off.
+/// Returns "fits", or the text that is cut off or runs into another.
 constexpr const char* what_is_cut = R"(
   page.querySelectorAll('details').forEach(each => each.open = true);
   const width = page.documentElement.clientWidth;
   const cut = [...page.querySelectorAll('td, th, p, li, h1, h2, h3, text, figure')].filter(each => {
     const box = each.getBoundingClientRect();
-    return box.width > 0 && (box.left < -1 || box.right > width + 1);
+    const next = each.matches('.axis') && each.nextElementSibling?.matches('.axis') &&
+                 each.nextElementSibling.getBoundingClientRect();
+    const meets_next = next && next.top == box.top && next.left < box.right;
+    const left = each.matches('.axis') ? each.closest('svg').getBoundingClientRect().left : 0;
+    return box.width > 0 && (box.left < left - 1 || box.right > width + 1 || meets_next);
   });
   if (page.documentElement.scrollWidth > width) return 'the page is too wide';
   return cut.length ? cut.map(each => each.textContent) : 'fits';)";
@@ -82,6 +86,13 @@ TEST_CASE("nothing is cut at any width, wherever a long run has its dip" * takes
     run.before_step = [dip](Rig& rig, int step) { rig.wait(step % 1000 == dip ? 1ms : 0ms); };
     logs.push_back(run.log());
   }
+  for (const double loss : {-1.0021e-7, 1.0021e-5, 123'456.0, 1.0021e17}) {
+    MadeUpRun run;
+    run.name = "loss" + std::to_string(logs.size());
+    run.step_time = loss > 1 ? 1000s : 120ns;
+    run.loss_at = [loss](int step) { return loss * (1 + step * 1e-5); };
+    logs.push_back(run.log());
+  }
   const Folder folder;
   CHECK(in_chromium(page_of({write_logs(folder, "logs", logs)}), true,
                     std::string("const cut = () => {") + what_is_cut + R"(};
@@ -97,16 +108,17 @@ TEST_CASE("a plot's values can be read by key, by pointer, and with scripts bloc
   const Folder folder;
   const std::string page = page_of({Nights{"train", 10, slower_from(6)}.write(folder)});
   const std::string read = in_chromium(page, true, R"(
-    const plot = page.querySelector('.plot'), box = plot.getBoundingClientRect();
+    const plot = [...page.querySelectorAll('.plot')].pop(), box = plot.getBoundingClientRect();
     return [new KeyboardEvent('keydown', {key: 'End'}), new KeyboardEvent('keydown', {key: 'ArrowLeft'}),
             new PointerEvent('pointerdown', {pointerType: 'touch', clientX: box.left})].map(event => {
       plot.dispatchEvent(event);
-      return page.querySelector('output').textContent.replace(/ \(.*\)/, '');
+      return plot.nextElementSibling.textContent.replace(/ \(.*\)/, '');
     }).join('|');)");
   CHECK(read == "c10: 2560 samples/s|c9: 2560 samples/s|c1: 3200 samples/s");
   CHECK(in_chromium(page, false, R"(
     return [page.querySelectorAll('output').length,
-            page.querySelector('.values').querySelectorAll('li').length];)") == "0,10");
+            [...page.querySelectorAll('.values')].pop().querySelectorAll('li').length];)") ==
+        "0,10");
 }
 
 TEST_CASE("the page of a real MPI job shows each rank, and fits a phone") {

@@ -2,6 +2,7 @@
 #include <sys/time.h>
 
 #include <filesystem>
+#include <set>
 
 #include "support/background.hpp"
 #include "support/nights.hpp"
@@ -113,14 +114,18 @@ TEST_CASE("on random logs and flags, the page agrees with summary, compare, hist
     folder.write("mixed/others", others[0].killed_log() + others[1].log() + others[2].log());
     const Strings judging = inputs.judging_flags();
     const std::string page = page_of(Strings{folder / "mixed"} + judging);
-    const Json history =
-        json_from(Strings{"history", folder / "mixed", "--name", "train"} + judging);
-    CHECK(verdicts_on(page) == Strings{history.at("verdict")});
+    const Json history = json_from(Strings{"history", folder / "mixed"} + judging);
+    std::multiset<std::string> verdicts;
+    for (const Json& each : history.at("histories"))
+      verdicts.insert(each.at("verdict").get<std::string>());
+    const Strings shown = verdicts_on(page);
+    CHECK(std::multiset<std::string>(shown.begin(), shown.end()) == verdicts);
     if (std::count(judging.begin(), judging.end(), "--name") > 0) continue;
     CHECK_HAS(page, "goodput " +
                         word_after(command({"goodput", folder / "mixed"}).out, "resumed: goodput"));
     const std::string summary = command({"summary", folder.write("single", others[2].log())}).out;
-    CHECK_HAS(page, word_after(summary, "  rate") + " <small>samples/s");
+    const bool is_of_time = std::count(judging.begin(), judging.end(), "--metric") > 0;
+    CHECK_HAS(page, word_after(summary, is_of_time ? "  step " : "  rate") + " <small>");
   }
 }
 

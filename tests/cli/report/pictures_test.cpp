@@ -102,7 +102,7 @@ TEST_CASE("bars are of all judged runs, and a finding says in how many it was ma
     rig.steps(100, 100, 100ms, read);
   }
   const std::string page = page_of({folder / "new"});
-  for (const char* part : {"mean of 3 runs", "reader 40 ms", "in 2 of 3 runs."})
+  for (const char* part : {"mean of 3 runs", "reader 40 ms", "in 2 of 3 runs, last in that of 20"})
     CHECK_HAS(page, part);
 }
 

@@ -15,7 +15,7 @@ struct HistoryFlags {
   bool markdown = false;
 };
 
-int alert_code(const Histories& histories) {
+int alert_code(const Histories& histories, const Metric& metric) {
   int code = histories.empty() ? exit_unusable : exit_fine;
   for (const History& history : histories) {
     if (history.standing == Standing::failed) {
@@ -30,7 +30,8 @@ int alert_code(const Histories& histories) {
     }
     for (const LevelChange& change : history.changes) {
       if (!change.is_news) continue;
-      say(fmt::format("{}: a new slowdown: {}", history.name, brief_text(history, change)));
+      say(fmt::format("{}: a new {}: {}", history.name, metric.worsening(),
+                      brief_text(history, change)));
       code = std::max(code, exit_regression);
     }
   }
@@ -50,7 +51,8 @@ int run_history(const HistoryFlags& flags) {
     print(flags.markdown ? markdown_text(document) : terminal_text(document));
   }
   if (histories.empty()) say("no run was found");
-  return flags.history.alert > 0 || histories.empty() ? alert_code(histories) : exit_fine;
+  return flags.history.alert > 0 || histories.empty() ? alert_code(histories, flags.gate.metric)
+                                                      : exit_fine;
 }
 
 }  // namespace

@@ -22,14 +22,6 @@ const char* verdict_of(const History& history, const Gate& gate) {
   return history.standing == Standing::slower ? gate.metric.worse() : to_string(history.standing);
 }
 
-/// Of the last point that has one.
-std::optional<double> latest_value(const History& history) {
-  for (auto point = history.points.rbegin(); point != history.points.rend(); ++point) {
-    if (point->value) return point->value;
-  }
-  return std::nullopt;
-}
-
 /// The parts of a step that moved by a third of the largest move or more.
 std::string time_text(const LevelChange& change) {
   Strings parts;
@@ -63,7 +55,7 @@ void add_remarks(const History& history, const LevelChange& change, double toler
     remarks.push_back(fmt::format("{}: the {} stayed the same, so look at the machine and the data",
                                   where, history.by));
   if (change.holds && change.slowdown <= tolerance)
-    remarks.push_back(where + ": with the small slowdowns before it, this is beyond the tolerance");
+    remarks.push_back(where + ": with the small changes before it, this is beyond the tolerance");
   for (const Difference& each : change.differences)
     remarks.push_back(
         fmt::format("{}: {} changed too: {} → {}", where, each.what, each.base, each.next));
@@ -164,6 +156,13 @@ Json json_of(const History& history, const Gate& gate) {
 }
 
 }  // namespace
+
+std::optional<double> latest_value(const History& history) {
+  for (auto point = history.points.rbegin(); point != history.points.rend(); ++point) {
+    if (point->value) return point->value;
+  }
+  return std::nullopt;
+}
 
 std::string label_of(const Point& point) {
   if (!point.tagged) return point.at.empty() ? "undated" : point.at.substr(0, 19);

@@ -15,6 +15,9 @@ std::string dated_label(const Point& point);
 /// Such as `-8.0% at 3f2a91c0`.
 std::string brief_text(const History& history, const LevelChange& change);
 
+/// Of the last point that has one.
+std::optional<double> latest_value(const History& history);
+
 OverviewRow row_of(const History& history, const Gate& gate);
 
 /// Its changes, its failed points and its notes.

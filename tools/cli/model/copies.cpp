@@ -34,6 +34,7 @@ void take_details(Job& kept, Job& copy) {
   if (!kept.saved || copy.saved || copy.run.run != kept.run.run) return;
   kept.source = std::move(copy.source);
   kept.timeline = std::move(copy.timeline);
+  kept.memory_curve = std::move(copy.memory_curve);
   if (kept.meters() == copy.meters()) kept.intervals = std::move(copy.intervals);
   if (kept.meters() == copy.meters())
     kept.summary.batch_histogram = std::move(copy.summary.batch_histogram);

@@ -8,8 +8,8 @@
 
 namespace stepmeter::cli {
 
-/// From best to worst, as `Verdict` is.
-enum class Concern { none, unsure, slower, broken };
+/// From best to worst, as `Verdict` is. `unknown` gives way to any other.
+enum class Concern { unknown = -1, none, unsure, slower, broken };
 
 struct OverviewRow {
   std::string name;

@@ -1,4 +1,4 @@
-// The report's colours. Each means one thing on the whole page, and reads on light and on dark.
+// The report's colours. Each means one thing, and reads on light and on dark.
 #pragma once
 
 #include <array>
@@ -19,6 +19,10 @@ constexpr const char* profiled = "#a855f7";
 constexpr const char* pause = "#06b6d4";
 constexpr const char* waiting = "#a16207";  ///< For the device, or for other ranks.
 constexpr const char* other = "#b4bcc9";
+
+/// For the newest runs of a chart, newest first.
+constexpr std::array of_runs{runs,      "#ec4899", "#84cc16", "#0f766e",
+                             "#f0abfc", "#9f1239", "#7dd3fc", "#4d7c0f"};
 }  // namespace colour
 
 /// Gives each phase or series one of the remaining colours, and the same wherever it comes again.

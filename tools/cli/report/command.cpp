@@ -43,8 +43,7 @@ int run_report(ReportOptions options) {
 Action declare_report(CLI::App& command) {
   const auto options = std::make_shared<ReportOptions>();
   command.description(
-      "Write one HTML page that works offline: a run, a comparison, a sweep, a history or a "
-      "resumed training");
+      "Write one HTML page that works offline, with all that the other commands say of the logs");
   command.footer("Example:\n  stepmeter report logs/ --baseline last-night/ -o report.html");
   add_logs(command, options->logs);
   command.add_option("-o,--output", options->output, "The page [report.html]")->type_name("FILE");

@@ -1,7 +1,6 @@
 #include "report/page.hpp"
 
 #include <algorithm>
-#include <iterator>
 #include <set>
 
 #include "ab/saved_result.hpp"
@@ -9,12 +8,11 @@
 #include "report/html.hpp"
 #include "report/page_files.hpp"
 #include "report/page_parts.hpp"
-#include "statistics/cuts.hpp"
 
 namespace stepmeter::cli {
 namespace {
 
-/// Chooses the view of each name from its runs.
+/// Owns the parts of the page.
 class Page {
  public:
   Page(const Gate& gate, std::string by) : gate_(gate), by_(std::move(by)) {}
@@ -46,11 +44,17 @@ class Page {
     for (const auto& [ab, runs] : paired) add_pairs(ab, runs);
     const auto metric = gate_.metric_given ? std::optional(gate_.metric) : std::nullopt;
     for (Sweep& sweep : sweeps_among(swept, metric, gate_.loss)) add_sweep(std::move(sweep));
-    const Values days = days_with_runs(jobs);
-    const ByName<Side> current = names_in_history(jobs, gate_.names);
-    for (const auto& [name, runs] : named) {
-      if (current.count(runs[0]->run.name) != 0) add_named(name, runs, days);
+    add_series(jobs, named, false);
+  }
+
+  /// Beside a comparison: what only all of a name's runs can show.
+  void add_long_series(const Jobs& jobs) {
+    ByName<Side> named;
+    for (const Job& job : jobs) {
+      if (job.run.tags.count(sweep_tag) + job.run.tags.count(pair_tag) == 0)
+        named[job.run.name].push_back(&job);
     }
+    add_series(jobs, named, true);
   }
 
   std::string body() && {
@@ -99,46 +103,32 @@ class Page {
                      });
   }
 
-  /// The attempts of a training are no samples of one thing, so only the other runs are drawn as
-  /// such. But nightly runs that were resumed now and then are a history, beside the last night's
-  /// training.
-  void add_named(const std::string& name, const Side& runs, const Values& days) {
-    Trainings trainings = book_trainings(name, runs);
-    std::vector<Training>& resumed = trainings.booked;
-    resumed.erase(std::remove_if(resumed.begin(), resumed.end(),
-                                 [](const Training& each) { return each.attempts.size() < 2; }),
-                  resumed.end());
-    std::set<const Job*> attempts;
-    for (const Training& training : resumed) {
-      for (const Attempt& attempt : training.attempts) attempts.insert(attempt.job);
+  void add_series(const Jobs& jobs, const ByName<Side>& named, bool only_long) {
+    const Values days = days_with_runs(jobs);
+    const ByName<Side> current = names_in_history(jobs, gate_.names);
+    for (const auto& [name, runs] : named) {
+      if (current.count(name) == 0) continue;
+      const std::vector<Training> trainings = book_trainings(name, runs).booked;
+      for (Group& series : series_of(name, runs, by_)) {
+        keep_newest(series.jobs, gate_);
+        SeriesResults results{series, history_of(series, days, gate_, {by_}), {}};
+        const std::set<const Job*> members(series.jobs.begin(), series.jobs.end());
+        for (const Training& training : trainings) {
+          if (members.count(training.attempts.back().job) != 0)
+            results.trainings.push_back(training);
+        }
+        if (only_long && results.trainings.empty() && nights_of(series.jobs).size() < 2) continue;
+        parts_.push_back(writer_.series(results, gate_));
+        if (!only_long) add_unnamed(series.jobs, results.history);
+      }
     }
-    Side others;
-    std::copy_if(runs.begin(), runs.end(), std::back_inserter(others), [&](const Job* run) {
-      const bool is_idle = run->summary.status == Status::ok && !run->measured();
-      return attempts.count(run) == 0 && (!is_idle || resumed.empty());
-    });
-    const bool is_nightly = nights_of(others).size() >= shortest_level;
-    for (const Training& training : resumed) {
-      if (!is_nightly || training.attempts.back().job == runs.back())
-        parts_.push_back(writer_.training(training, gate_));
-    }
-    if (others.empty()) return;
-    for (Group& series : series_of(name, is_nightly ? runs : others, by_))
-      add_series(std::move(series), days);
   }
 
-  /// Runs of several nights or commits are a history. Those of one are samples of one thing, unless
-  /// their rate fell, or they have no names to show that they are alike.
-  void add_series(Group series, const Values& days) {
-    keep_newest(series.jobs, gate_);
-    const Side& jobs = series.jobs;
-    const History history = history_of(series, days, gate_, {by_});
-    if (latest_runs(jobs, by_).size() < jobs.size() || history.standing == Standing::slower) {
-      parts_.push_back(writer_.history(history, gate_));
-    } else if (jobs[0]->has_own_name || jobs[0]->saved) {
-      parts_.push_back(writer_.runs(series, gate_));
-    } else {
-      for (const Job* job : jobs) parts_.push_back(writer_.runs({job->source, {job}}, gate_));
+  /// Text logs of one night with no name may each be of another program.
+  void add_unnamed(const Side& jobs, const History& history) {
+    if (jobs[0]->has_own_name || jobs[0]->saved || history.standing == Standing::slower) return;
+    for (const Job* job : latest_runs(jobs, by_)) {
+      if (job != jobs.back()) parts_.push_back(writer_.runs({job->source, {job}}, gate_));
     }
   }
 
@@ -174,7 +164,8 @@ class Page {
 std::string report_page(const Jobs& jobs, const std::optional<Jobs>& baseline, const Gate& gate,
                         const std::string& by) {
   Page page(gate, by);
-  baseline ? page.add_comparisons(compare(*baseline, jobs, gate), gate) : page.add_jobs(jobs);
+  if (baseline) page.add_comparisons(compare(*baseline, jobs, gate), gate);
+  baseline ? page.add_long_series(jobs) : page.add_jobs(jobs);
   return fmt::format(R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">

@@ -8,151 +8,223 @@
 #include "output/job_view.hpp"
 #include "report/html.hpp"
 #include "report/pictures.hpp"
-#include "stepmeter/prose/summary_table.hpp"
+#include "report/runs_html.hpp"
 #include "sweep/ranking_view.hpp"
 
 namespace stepmeter::cli {
 namespace {
 
+/// The large figure of a part.
+struct Headline {
+  std::string figure;  ///< With its unit after the first space.
+  std::string about;
+
+  [[nodiscard]] std::string html() const {
+    const std::size_t space = std::min(figure.find(' '), figure.size());
+    return fmt::format("<p class=\"rate\">{} <small>{}</small></p><p class=\"about\">{}</p>\n",
+                       figure.substr(0, space), markup_escaped(trim(figure.substr(space))),
+                       markup_escaped(about));
+  }
+};
+
 std::string heading(const std::string& text) { return "<h2>" + markup_escaped(text) + "</h2>"; }
-
-std::string figure_html(std::optional<double> rate, const std::string& unit,
-                        const std::string& about) {
-  return fmt::format("<p class=\"rate\">{} <small>{}</small></p><p class=\"about\">{}</p>\n",
-                     number_text(rate), markup_escaped(unit), markup_escaped(about));
+std::string subheading(const std::string& text) { return "<h3>" + markup_escaped(text) + "</h3>"; }
+std::string card(const Section& section) {
+  return "<div class=\"card\">" + html_of(section) + "</div>\n";
 }
 
-std::string rate_html(const Side& runs, const std::string& whose = "") {
+std::string verdict_line(const char* lead, const OverviewRow& row, const std::string& remark = "") {
+  return fmt::format("<p class=\"verdict\">{}: <strong class=\"{}\">{}</strong>{}</p>\n", lead,
+                     class_of(row.concern), row.verdict,
+                     remark.empty() ? "" : ", " + markup_escaped(remark));
+}
+
+/// `judged` is the figure that a verdict rests on. Without one, it is the mean over the runs.
+Headline headline_of(const Side& runs, const Metric& metric, std::optional<double> judged = {}) {
   const MeanRate rate(runs);
+  std::vector<double> values;
+  for (const Job* run : telling_runs(runs)) {
+    if (const auto value = metric.of(*run)) values.push_back(*value);
+  }
+  const bool has_metric = judged || !values.empty();
+  if (!has_metric) values = rate.rates;
+  const std::optional<double> mean =
+      values.empty() ? std::nullopt : std::optional(Sample(values).geometric_mean());
+
   std::string about = title_of(*runs.back()).substr(runs.back()->run.name.size() + 2);
-  if (runs.size() > 1) {
-    about = counted(runs.size(), "run");
-    if (rate.rates.size() < runs.size())
-      about += fmt::format(", of which {} gave no usable rate", runs.size() - rate.rates.size());
-    if (const auto bounds = bounds_of(Sample(rate.rates)))
-      about +=
-          fmt::format("; 95% range {} to {}", number_text(bounds->low), number_text(bounds->high));
+  if (runs.size() > 1) about = counted(runs.size(), "run");
+  if (runs.size() > 1 && values.size() < runs.size())
+    about += fmt::format(", of which {} gave no usable rate", runs.size() - values.size());
+  if (!has_metric) return {number_text(mean) + ' ' + rate.unit, about};
+  const std::string unit = unit_of(*telling_runs(runs).back());
+  const std::string figure = metric.format(judged.value_or(mean.value_or(0)), unit);
+  if (mean && figure != metric.format(*mean, unit)) {
+    about += "; as judged below. Over all steps, by the wall clock: " + metric.number(*mean);
+  } else if (const auto bounds = values.size() > 1 ? bounds_of(Sample(values)) : std::nullopt) {
+    about += fmt::format("; 95% range {} to {}", metric.number(bounds->low),
+                         metric.number(bounds->high));
   }
-  return figure_html(rate.mean, rate.unit, whose + about);
+  const std::string what = metric.is_memory() ? "Peak memory" : metric.text();
+  return {figure, metric.text() == "ips" ? about : what + ": " + about};
 }
 
-/// Where the verdict rests on another rate than the wall clock's over all steps, the page leads
-/// with that one, so that it does not give two figures for the same runs.
-std::string new_rate_html(const Comparison& comparison, const Gate& gate, const Side& runs) {
-  const bool differs = comparison.turns || comparison.basis.takes_out_wait();
-  if (!differs || !comparison.next.mean || gate.metric.text() != "ips") return rate_html(runs);
-  return figure_html(comparison.next.mean, MeanRate(runs).unit,
-                     counted(runs.size(), "run") + " of the new side, as judged below");
+/// Owns which runs of a series are shown first: the newest, and those like it of its night.
+class NewestRuns {
+ public:
+  explicit NewestRuns(const SeriesResults& results) {
+    Side jobs = results.series.jobs;
+    // A job that is requeued after it has finished finds nothing left to do.
+    while (jobs.size() > 1 && jobs.back()->summary.status == Status::ok &&
+           !jobs.back()->measured() && !results.trainings.empty()) {
+      resumed.insert(jobs.back());
+      jobs.pop_back();
+    }
+    ResumedRuns attempts;
+    for (const Training& each : results.trainings) {
+      if (each.attempts.size() < 2) continue;
+      for (const Attempt& attempt : each.attempts) {
+        attempts.insert(attempt.job);
+        if (&attempt != &each.attempts.back()) resumed.insert(attempt.job);
+      }
+      if (each.attempts.back().job == jobs.back()) training = &each;
+    }
+    // Attempts are no samples of one thing, and nothing shows that text logs with no name are.
+    const bool is_alone = training != nullptr || !(jobs.back()->has_own_name || jobs.back()->saved);
+    Side latest = is_alone ? Side{jobs.back()} : latest_runs(jobs, results.history.by);
+    const auto is_attempt = [&](const Job* job) { return attempts.count(job) != 0; };
+    latest.erase(std::remove_if(latest.begin(), latest.end() - 1, is_attempt), latest.end() - 1);
+    for (Group& kind : like_groups("", latest)) {
+      if (kind.jobs.back() == jobs.back()) runs = std::move(kind.jobs);
+    }
+  }
+
+  /// With all attempts of their training.
+  [[nodiscard]] Side with_attempts() const {
+    if (training == nullptr) return runs;
+    Side all;
+    for (const Attempt& attempt : training->attempts) all.push_back(attempt.job);
+    return all;
+  }
+
+  Side runs;
+  const Training* training = nullptr;  ///< That they end.
+  ResumedRuns resumed;
+};
+
+Headline headline_of(const SeriesResults& results, const NewestRuns& newest, const Metric& metric) {
+  if (newest.training != nullptr && metric.text() == "ips") {
+    const OverviewRow row = row_of(*newest.training);
+    return {row.figure, "Over all its time: " + row.remark};
+  }
+  const Point& point = results.history.points[results.history.newest];
+  const bool is_judged = results.history.points.size() > 1 && point.runs == newest.runs;
+  Headline headline = headline_of(newest.runs, metric, is_judged ? point.value : std::nullopt);
+  if (is_judged) headline.about = fmt::format("At {}: {}", dated_label(point), headline.about);
+  return headline;
 }
 
-std::string verdict_card(const char* lead, const OverviewRow& row, const Section& section) {
-  return fmt::format(
-      "<div class=\"card\"><p class=\"verdict\">{}: <strong class=\"{}\">{}</strong></p>{}</div>\n",
-      lead, class_of(row.concern), row.verdict, html_of(section));
-}
-
-/// Each kind once, in the words of the newest run that has it.
-std::string findings_html(const Side& runs) {
-  std::vector<Finding> kinds;
-  ByName<std::size_t> counts;
-  const auto add = [&](const std::string& id, const std::string& message) {
-    if (++counts[id] == 1) kinds.push_back({id, message});
+/// A history that is too short, or that only fails at an attempt that was resumed, is no concern.
+OverviewRow history_row(const History& history, const ResumedRuns& resumed, const Gate& gate) {
+  OverviewRow row = row_of(history, gate);
+  const auto has_failed = [&](const Job* run) {
+    return !run->flaw().empty() && resumed.count(run) == 0;
   };
-  for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
-    const Job& job = **run;
-    if (!job.flaw().empty()) {
-      add(job.summary.status == Status::ok ? "unusable" : to_string(job.summary.status),
-          fmt::format("The run in {} {}. {}", job.source, job.flaw(), joined(job.notes, ". ")));
-    }
-    Strings own;
-    for (const Finding& finding : job.summary.findings) {
-      if (!lists(own, finding.id)) add(own.emplace_back(finding.id), finding.message);
-    }
-  }
+  const Side* runs = history.failed ? &history.points[*history.failed].runs : nullptr;
+  const bool was_resumed = runs != nullptr && resumed.count(runs->front()) != 0 &&
+                           std::none_of(runs->begin(), runs->end(), has_failed);
+  if (was_resumed)
+    row.remark = "but only in an attempt that was resumed, or had nothing left to do";
+  if (was_resumed || history.standing == Standing::too_short) row.concern = Concern::unknown;
+  return row;
+}
+
+/// The newest few in full.
+std::string trainings_html(const std::vector<Training>& trainings) {
+  constexpr std::ptrdiff_t most_in_full = 3;
   std::string html;
-  for (const Finding& kind : kinds) {
-    const std::string share =
-        runs.size() > 1 ? fmt::format(" <em>in {} of {} runs.</em>", counts[kind.id], runs.size())
-                        : "";
-    html += fmt::format("<p class=\"card finding\"><strong>{}</strong>{} {}</p>\n",
-                        markup_escaped(kind.id), share, markup_escaped(kind.message));
+  Table earlier;
+  for (auto training = trainings.rbegin(); training != trainings.rend(); ++training) {
+    const Section section = section_of(*training);
+    if (training - trainings.rbegin() < most_in_full) {
+      html += subheading(section.title) + attempts_picture(*training) + card(section);
+    } else {
+      earlier.rows.push_back({training->attempts[0].job->run.started.substr(0, 19), section.title});
+    }
   }
-  return html.empty() ? "<p class=\"card\">No findings.</p>\n" : html;
-}
-
-/// Of the run that had the slowest.
-std::string slow_steps_html(const Side& runs) {
-  const Job& run =
-      **std::max_element(runs.begin(), runs.end(), [](const Job* left, const Job* right) {
-        return left->summary.batch_quantiles.max < right->summary.batch_quantiles.max;
-      });
-  Table table;
-  for (detail::Row& row : detail::slow_step_rows(run.run, run.summary, detail::most_slow_steps))
-    table.rows.push_back({std::move(row.label), std::move(row.text)});
-  if (table.rows.empty()) return "";
-  if (runs.size() > 1) table.rows.push_back({"in the run", run.source});
-  return "<div class=\"card\">" + html_of(table) + "</div>\n";
-}
-
-std::string details_html(const Side& runs) {
-  constexpr std::size_t most_listed = 200;
-  const Job& newest = *telling_runs(runs).back();
-  Table context;
-  for (const auto& [what, value] : settings_of(newest)) context.rows.push_back({what, value});
-  Table list{{"started", "status", "ips", "log"}, {}};
-  for (auto run = runs.rbegin();
-       runs.size() > 1 && run != runs.rend() && list.rows.size() < most_listed; ++run) {
-    const Job& job = **run;
-    list.rows.push_back({job.run.started.substr(0, 19), to_string(job.summary.status),
-                         number_text(job.summary.ips), job.source});
-  }
-  return folded(runs.size() > 1 ? "All figures of the newest run" : "All figures",
-                html_of(Section{"", section_of(newest).tables, newest.notes})) +
-         folded("Context", html_of(context)) + folded("Newest runs", html_of(list));
+  return html + folded("Earlier trainings", html_of(earlier));
 }
 
 }  // namespace
 
 const char* class_of(Concern concern) {
+  if (concern == Concern::unknown) return "quiet";
   return concern == Concern::none ? "good" : concern == Concern::unsure ? "unsure" : "bad";
 }
 
-std::string PartWriter::runs_html(const Side& runs, const Side& baseline, const Gate& gate) {
-  Layers layers;
-  if (!baseline.empty()) layers.push_back({"baseline", colour::baseline, telling_runs(baseline)});
-  layers.push_back({baseline.empty() ? "" : "new", colour::runs, telling_runs(runs)});
-  std::string pictures = rate_picture(layers) + distribution_picture(layers);
-  pictures += step_picture(layers, palette_) + wall_picture(layers);
-  // A run that diverged or leaked often fails too, and that is then the picture to see.
-  for (const Job* run : runs) {
-    Side& drawn = layers.back().runs;
-    const bool went_wrong = !run->summary.not_finite.empty() || run->summary.memory_growth;
-    if (went_wrong && !run->flaw().empty() && drawn[0]->flaw().empty()) drawn.push_back(run);
+std::string PartWriter::runs_html(const Side& runs, const Side& baseline, const Side& all,
+                                  const Gate& gate, const std::string& result_picture) {
+  const std::string findings = findings_html(runs);
+  return (findings.empty() ? "<p class=\"card\">No findings.</p>\n" : findings) +
+         pictures_html(runs, baseline, gate, palette_) + result_picture + all_findings_html(all) +
+         details_html(runs);
+}
+
+PagePart PartWriter::series(const SeriesResults& results, const Gate& gate) {
+  const History& history = results.history;
+  const NewestRuns newest(results);
+  const Headline headline = headline_of(results, newest, gate.metric);
+  const OverviewRow of_history = history_row(history, newest.resumed, gate);
+  PagePart part{newest.training != nullptr ? row_of(*newest.training)
+                                           : row_of(Group{history.name, newest.runs}),
+                heading(history.name) + headline.html()};
+  if (newest.training != nullptr ? of_history.concern > part.row.concern
+                                 : of_history.concern >= part.row.concern)
+    part.row = of_history;
+  part.row.figure = headline.figure;
+
+  const std::string findings = findings_html(newest.with_attempts(), newest.resumed);
+  const std::string earlier_findings = all_findings_html(results.series.jobs);
+  part.html += !findings.empty() ? findings
+               : earlier_findings.empty()
+                   ? "<p class=\"card\">No findings.</p>\n"
+                   : "<p class=\"card\">No findings in the newest run.</p>\n";
+  std::string answers = verdict_line("History", of_history, of_history.remark);
+  if (!results.trainings.empty())
+    answers += "<p>Resumed: " + markup_escaped(row_of(results.trainings.back()).remark) + "</p>";
+  part.html += "<div class=\"card\">" + answers + "</div>\n";
+
+  if (newest.training != nullptr) part.html += subheading("The last attempt alone");
+  part.html += pictures_html(newest.runs, {}, gate, palette_) + trainings_html(results.trainings);
+  if (history.points.size() > 1) {
+    part.html += subheading("History") + history_picture(history, gate.metric) +
+                 card(changes_section(history, gate));
   }
-  pictures +=
-      loss_picture(layers, gate.loss) + memory_picture(layers) + ranks_picture(telling_runs(runs));
-  return findings_html(runs) + "<div class=\"pictures\">" + pictures + "</div>\n" +
-         slow_steps_html(runs) + details_html(runs);
+  part.html += earlier_findings + details_html(results.series.jobs);
+  return part;
 }
 
 PagePart PartWriter::runs(const Group& group, const Gate& gate) {
-  return {row_of(group),
-          heading(group.label) + rate_html(group.jobs) + runs_html(group.jobs, {}, gate)};
+  return {row_of(group), heading(group.label) + headline_of(group.jobs, gate.metric).html() +
+                             runs_html(group.jobs, {}, group.jobs, gate)};
 }
 
 PagePart PartWriter::comparison(const Comparison& comparison, const Gate& gate) {
   PagePart part{row_of(comparison, gate), heading(comparison.name)};
-  const std::string card =
-      verdict_card("Against the baseline", part.row, section_of(comparison, gate));
+  const std::string verdict = "<div class=\"card\">" +
+                              verdict_line("Against the baseline", part.row) +
+                              html_of(section_of(comparison, gate)) + "</div>\n";
   const std::vector<Group> kinds = like_groups(comparison.name, comparison.next.runs);
-  if (kinds.size() == 1) {
-    const Side baseline = comparison.base.mean ? comparison.base.runs : Side{};
-    part.html += new_rate_html(comparison, gate, kinds[0].jobs) + card +
-                 pairs_picture(comparison, gate) + runs_html(kinds[0].jobs, baseline, gate);
+  if (kinds.size() != 1) {
+    part.html += verdict;
+    for (const Group& kind : kinds) part.html += runs(kind, gate).html;
     return part;
   }
-  part.html += card;
-  for (const Group& kind : kinds) part.html += runs(kind, gate).html;
+  const Side& next = kinds[0].jobs;
+  Side all = comparison.base.runs;
+  all.insert(all.end(), next.begin(), next.end());
+  part.html += headline_of(next, gate.metric, comparison.next.mean).html() + verdict;
+  part.html += runs_html(next, comparison.base.mean ? comparison.base.runs : Side{}, all, gate,
+                         pairs_picture(comparison, gate));
   return part;
 }
 
@@ -165,48 +237,21 @@ PagePart PartWriter::sweep(Sweep sweep, const Gate& gate) {
     section.remarks.emplace_back("The settings are ranked anew, by the flags given to report");
   if (best.mean && best.runs[0]->trial && !best.runs[0]->trial->command.empty())
     section.remarks.push_back("To run the best: " + best.runs[0]->trial->command);
-  const std::string table = "<div class=\"card\">" + html_of(section) + "</div>";
   if (!best.mean) {
     return {{sweep.name, "unusable", "", "", "no setting has a result", Concern::broken, 0},
-            heading(sweep.name + ": no setting has a result") + table};
+            heading(sweep.name + ": no setting has a result") + card(section)};
   }
+  Side all;
+  for (auto each = ranked.rbegin(); each != ranked.rend(); ++each)
+    all.insert(all.end(), each->runs.begin(), each->runs.end());
+  Gate by_sweep = gate;
+  by_sweep.metric = sweep.metric;
   PagePart part{{sweep.name, "ok", sweep.metric.format(*best.mean, best.unit), "",
                  "best with " + best.label, Concern::none, 0},
-                heading(sweep.name + ", best with " + best.label) + rate_html(best.runs)};
-  part.html += sweep_picture(ranked, sweep.metric, palette_) + table;
-  part.html += runs_html(best.runs, {}, gate);
-  return part;
-}
-
-PagePart PartWriter::history(const History& history, const Gate& gate) {
-  const Point* shown = &history.points[history.newest];
-  for (auto point = history.points.rbegin(); point != history.points.rend() && !shown->value;
-       ++point) {
-    if (point->value) shown = &*point;
-  }
-  Side latest = latest_runs(shown->runs, history.by);
-  if (shown->value && !shown->failure.empty()) latest = latest_runs(shown->sound, history.by);
-  PagePart part{row_of(history, gate),
-                heading(history.name) + rate_html(latest, "At " + dated_label(*shown) + ": ")};
-  part.html += history_picture(history, gate.metric);
-  part.html += verdict_card("History", part.row, changes_section(history, gate));
-  part.html += "<h3>" + markup_escaped("The runs at " + dated_label(*shown)) + "</h3>" +
-               runs_html(latest, {}, gate);
-  return part;
-}
-
-PagePart PartWriter::training(const Training& training, const Gate& gate) {
-  const std::vector<Attempt>& attempts = training.attempts;
-  PagePart part{row_of(training), heading(training.name)};
-  part.html += figure_html(rate_of(training), rate_unit_of(training),
-                           "Over all its time: " + part.row.remark);
-  part.html += attempts_picture(training);
-  part.html += "<div class=\"card\">" + html_of(section_of(training)) + "</div>\n";
-  auto shown = std::find_if(attempts.rbegin(), attempts.rend(),
-                            [](const Attempt& attempt) { return attempt.job->measured(); });
-  if (shown == attempts.rend()) return part;
-  part.html += fmt::format("<h3>Attempt {} alone</h3>", attempts.rend() - shown) +
-               runs_html({shown->job}, {}, gate);
+                heading(sweep.name + ", best with " + best.label) +
+                    headline_of(best.runs, sweep.metric, best.mean).html()};
+  part.html += sweep_picture(ranked, sweep.metric, palette_) + card(section);
+  part.html += subheading("With " + best.label) + runs_html(best.runs, {}, all, by_sweep);
   return part;
 }
 

@@ -1,4 +1,4 @@
-// The report's part on one name, in each of its views.
+// The parts of the report: one for each name, comparison or sweep.
 #pragma once
 
 #include "compare/comparison.hpp"
@@ -16,21 +16,28 @@ struct PagePart {
   std::string started = {};  ///< Of the `ab` or `sweep` that it is the result of.
 };
 
+/// What `summary`, `history` and `goodput` say of the runs of one series.
+struct SeriesResults {
+  Group series;
+  History history;
+  std::vector<Training> trainings;  ///< Those that end in the series, oldest first.
+};
+
 /// The CSS class that colours a verdict.
 const char* class_of(Concern concern);
 
 /// Writes the parts of one page, and owns the colours that they share.
 class PartWriter {
  public:
+  PagePart series(const SeriesResults& results, const Gate& gate);
   PagePart runs(const Group& group, const Gate& gate);
   PagePart comparison(const Comparison& comparison, const Gate& gate);
   PagePart sweep(Sweep sweep, const Gate& gate);
-  PagePart history(const History& history, const Gate& gate);
-  PagePart training(const Training& training, const Gate& gate);
 
  private:
-  /// Findings, pictures and details.
-  std::string runs_html(const Side& runs, const Side& baseline, const Gate& gate);
+  /// Findings, pictures and details. `all` has the other runs of the part too.
+  std::string runs_html(const Side& runs, const Side& baseline, const Side& all, const Gate& gate,
+                        const std::string& result_picture = "");
 
   Palette palette_;
 };

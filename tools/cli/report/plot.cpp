@@ -10,8 +10,9 @@ namespace stepmeter::cli {
 namespace {
 
 // Across in percent, and down in pixels.
-constexpr double plot_left = 12;
-constexpr double plot_width = 85;
+constexpr double plot_right = 97;
+/// Of a figure on a screen of 360 pixels, with the widest of the common fonts.
+constexpr double widest_character = 2.4;
 constexpr double plot_top = 22;
 constexpr double plot_height = 170;
 constexpr double plot_bottom = plot_top + plot_height;
@@ -49,6 +50,10 @@ void grow(std::optional<Bounds>& range, double value) {
   range = {std::min(old.low, value), std::max(old.high, value)};
 }
 
+double width_of(const std::string& text) {
+  return widest_character * static_cast<double>(columns_of(text));
+}
+
 std::string svg_text(double x, double y, const char* anchor, const std::string& text) {
   return fmt::format(
       R"(<text class="axis" x="{:.1f}%" y="{:.0f}" text-anchor="{}" fill="currentColor">{}</text>)",
@@ -57,14 +62,13 @@ std::string svg_text(double x, double y, const char* anchor, const std::string& 
 
 /// As much of the text lies left of its place as of the plot, so it stays within that at any width.
 /// Where styles are blocked, the nearest anchor has to do.
-std::string note_text(double across, double y, const std::string& text) {
+std::string note_text(double across, double left, double y, const std::string& text) {
   constexpr std::array anchors{"start", "middle", "end"};
   const double anchor = std::clamp(std::round(2 * across), 0.0, 2.0);
   return fmt::format(
       R"svg(<text class="note" x="{:.1f}%" y="{:.0f}" text-anchor="{}" style="transform:translateX({:.0f}%)" fill="currentColor">{}</text>)svg",
-      plot_left + plot_width * across, y,
-      anchors.at(anchor > 0 ? static_cast<std::size_t>(anchor) : 0), 100 * (anchor / 2 - across),
-      markup_escaped(text));
+      left, y, anchors.at(anchor > 0 ? static_cast<std::size_t>(anchor) : 0),
+      100 * (anchor / 2 - across), markup_escaped(text));
 }
 
 const char* attributes_of(Stroke stroke) {
@@ -85,10 +89,12 @@ struct Plot::Frame {
   Bounds x;
   Bounds y;
   double y_step = 1;
+  double plot_left = 0;  ///< It leaves room for the longest label.
 
+  [[nodiscard]] double plot_width() const { return plot_right - plot_left; }
   /// From 0 to 1.
   [[nodiscard]] double across(double value) const { return (value - x.low) / (x.high - x.low); }
-  [[nodiscard]] double left(double value) const { return plot_left + plot_width * across(value); }
+  [[nodiscard]] double left(double value) const { return plot_left + plot_width() * across(value); }
   /// From the top of the plot.
   [[nodiscard]] double down(double value) const {
     return plot_height * (y.high - std::clamp(value, y.low, y.high)) / (y.high - y.low);
@@ -99,12 +105,12 @@ void Plot::hold_x(double x) { grow(x_range_, x); }
 
 void Plot::hold_y(double y) { grow(y_range_, y); }
 
-void Plot::line(std::vector<Spot> spots, const char* colour, Stroke stroke) {
+void Plot::line(std::vector<Spot> spots, const char* colour, Stroke stroke, std::string whose) {
   const auto unfit = [](Spot spot) { return !drawable(spot.x) || !drawable(spot.y); };
   spots.erase(std::remove_if(spots.begin(), spots.end(), unfit), spots.end());
   for (const Spot spot : spots) hold_x(spot.x), hold_y(spot.y);
   if (spots.size() == 1 && stroke == Stroke::thin) stroke = Stroke::small_dots;
-  if (!spots.empty()) lines_.push_back({std::move(spots), colour, stroke});
+  if (!spots.empty()) lines_.push_back({std::move(spots), colour, stroke, std::move(whose)});
 }
 
 void Plot::level(double y, const char* colour) {
@@ -158,14 +164,24 @@ std::string Plot::axes_svg(const Frame& frame) const {
   std::string svg;
   for (const double value : round_values(frame.y, frame.y_step)) {
     const double y = plot_top + frame.down(value);
-    svg += rectangle(plot_left, plot_width, y, 1, colour::baseline, 0.25);
-    svg += svg_text(plot_left - 1.5, y + 4, "end", y_format_(value));
+    svg += rectangle(frame.plot_left, frame.plot_width(), y, 1, colour::baseline, 0.25);
+    svg += svg_text(frame.plot_left - 1.5, y + 4, "end", y_format_(value));
   }
   std::map<double, std::string> labels = x_labels;
   if (labels.empty()) {
-    const double step = round_step(frame.x.high - frame.x.low, 5);
-    for (const double value : round_values(frame.x, logarithmic_x ? std::ceil(step) : step))
-      labels[value] = x_format_(logarithmic_x ? std::pow(10, value) : value);
+    // Fewer, until each has room beside the next.
+    bool has_room = false;
+    for (int most = 5; most > 1 && !has_room; --most) {
+      const double round = round_step(frame.x.high - frame.x.low, most);
+      const double step = logarithmic_x ? std::ceil(round) : round;
+      labels.clear();
+      for (const double value : round_values(frame.x, step))
+        labels[value] = x_format_(logarithmic_x ? std::pow(10, value) : value);
+      const double apart = frame.left(frame.x.low + step) - frame.plot_left;
+      has_room = std::all_of(labels.begin(), labels.end(), [&](const auto& label) {
+        return 1.5 * width_of(label.second) < apart;
+      });
+    }
   }
   for (const auto& [value, text] : labels) {
     const double across = frame.across(value);
@@ -191,8 +207,8 @@ std::string Plot::box_svg(const Box& box, const Frame& frame) {
     }
     case Box::Kind::level:
       return fmt::format(
-          R"(<line x1="{0}%" x2="{1}%" y1="{2:.1f}" y2="{2:.1f}" stroke="{3}" {4}/>)", plot_left,
-          plot_left + plot_width, top, box.colour, attributes_of(Stroke::dashed));
+          R"(<line x1="{0}%" x2="{1}%" y1="{2:.1f}" y2="{2:.1f}" stroke="{3}" {4}/>)",
+          frame.plot_left, plot_right, top, box.colour, attributes_of(Stroke::dashed));
     default: {
       const auto end = [&](double y, bool cut, const char* arrow) {
         return cut ? svg_text(left, y + 4, "middle", arrow)
@@ -208,7 +224,7 @@ std::string Plot::lines_svg(const Frame& frame) const {
   std::string svg = fmt::format(
       R"(<svg x="{}%" y="{}" width="{}%" height="{}" viewBox="0 0 1000 {}" preserveAspectRatio="none" overflow="visible" )"
       R"(fill="none" stroke-linejoin="round" stroke-linecap="round">)",
-      plot_left, plot_top, plot_width, plot_height, plot_height);
+      frame.plot_left, plot_top, frame.plot_width(), plot_height, plot_height);
   for (const Line& line : lines_) {
     // A line of no length is a dot, by its round ends.
     const bool dots =
@@ -218,8 +234,10 @@ std::string Plot::lines_svg(const Frame& frame) const {
       path += fmt::format("{}{:.1f},{:.1f}{}", dots || path.empty() ? 'M' : ' ',
                           1000 * frame.across(spot.x), frame.down(spot.y), dots ? "h0" : "");
     }
-    svg += fmt::format(R"(<path stroke="{}" {} vector-effect="non-scaling-stroke" d="{}"/>)",
-                       line.colour, attributes_of(line.stroke), path);
+    svg +=
+        fmt::format(R"(<path stroke="{}" {} vector-effect="non-scaling-stroke" d="{}">{}</path>)",
+                    line.colour, attributes_of(line.stroke), path,
+                    line.whose.empty() ? "" : "<title>" + markup_escaped(line.whose) + "</title>");
   }
   return svg + "</svg>";
 }
@@ -234,25 +252,33 @@ std::string Plot::notes_svg(const Frame& frame) const {
     const double left = frame.left(note.x);
     if (note.y) {
       const double down = frame.down(*note.y);
-      svg += note_text(across, plot_top + down + (down > plot_height - 20 ? -8 : 16), note.text);
+      svg +=
+          note_text(across, left, plot_top + down + (down > plot_height - 20 ? -8 : 16), note.text);
       continue;
     }
     svg += rectangle(left - 0.1, 0.2, plot_top - 4, plot_height + 4, note.colour, 0.9);
     double& free = across >= free_above ? free_above : free_within;
     if (across < free) continue;
-    svg += note_text(across, plot_top + (&free == &free_above ? -8 : 10), note.text);
+    svg += note_text(across, left, plot_top + (&free == &free_above ? -8 : 10), note.text);
     free = across + room;
   }
   return svg;
 }
 
-std::string Plot::html(const std::vector<Key>& keys) const {
-  if (empty()) return "";
+Plot::Frame Plot::frame() const {
   Frame frame{widened(x_range_.value_or(Bounds{}), 1e-9),
               widened(y_range_.value_or(Bounds{}), 0.01)};
-  const double step = frame.y_step = round_step(frame.y.high - frame.y.low, 5);
+  const double step = frame.y_step = y_unit * round_step((frame.y.high - frame.y.low) / y_unit, 5);
   frame.y = {std::floor(frame.y.low / step + 1e-9) * step,
              std::ceil(frame.y.high / step - 1e-9) * step};
+  for (const double value : round_values(frame.y, step))
+    frame.plot_left = std::max(frame.plot_left, width_of(y_format_(value)) + 3.5);
+  return frame;
+}
+
+std::string Plot::html(const std::vector<Key>& keys) const {
+  if (empty()) return "";
+  const Frame frame = this->frame();
   std::string html = fmt::format(
       R"(<svg class="plot" width="100%" height="{}" font-size="11" role="img" aria-label="{}">)",
       plot_bottom + 22, markup_escaped(label_));
@@ -264,6 +290,16 @@ std::string Plot::html(const std::vector<Key>& keys) const {
   for (const auto& [x, text] : readings_)
     html += fmt::format(R"(<li data-x="{:.2f}">{})", frame.left(x), markup_escaped(text));
   return html + "</ol></details>";
+}
+
+Plot memory_plot(std::string label, Format x_format, double largest) {
+  const bool in_gibibytes = largest >= 4.0 * (1 << 30);
+  const double unit = in_gibibytes ? 1 << 30 : 1 << 20;
+  Plot plot(std::move(label), std::move(x_format), [=](double bytes) {
+    return fmt::format("{:.6g} {}", bytes / unit, in_gibibytes ? "GiB" : "MiB");
+  });
+  plot.y_unit = unit;
+  return plot;
 }
 
 }  // namespace stepmeter::cli

@@ -25,7 +25,9 @@ class Plot {
   Plot(std::string label, Format x_format, Format y_format)
       : label_(std::move(label)), x_format_(std::move(x_format)), y_format_(std::move(y_format)) {}
 
-  void line(std::vector<Spot> spots, const char* colour, Stroke stroke = Stroke::thin);
+  /// `whose` is shown where the pointer rests on it.
+  void line(std::vector<Spot> spots, const char* colour, Stroke stroke = Stroke::thin,
+            std::string whose = "");
   /// Dashed, across the whole width.
   void level(double y, const char* colour);
   /// A dot with its text beside it.
@@ -50,6 +52,7 @@ class Plot {
   /// Empty if the plot is.
   [[nodiscard]] std::string html(const std::vector<Key>& keys) const;
 
+  double y_unit = 1;  ///< The values on the y axis are round numbers of this, such as a MiB.
   bool logarithmic_x = false;              ///< The x values are then logarithms to base 10.
   std::map<double, std::string> x_labels;  ///< If any, they replace the round values.
 
@@ -58,6 +61,7 @@ class Plot {
     std::vector<Spot> spots;
     const char* colour;
     Stroke stroke;
+    std::string whose;
   };
   struct Box {
     enum class Kind { column, band, tick, whisker, level } kind;
@@ -73,6 +77,7 @@ class Plot {
   };
   struct Frame;
 
+  [[nodiscard]] Frame frame() const;
   [[nodiscard]] std::string axes_svg(const Frame& frame) const;
   [[nodiscard]] static std::string box_svg(const Box& box, const Frame& frame);
   [[nodiscard]] std::string lines_svg(const Frame& frame) const;
@@ -88,5 +93,8 @@ class Plot {
   std::optional<Bounds> x_range_;
   std::optional<Bounds> y_range_;
 };
+
+/// Its y values are bytes, of up to about `largest`.
+Plot memory_plot(std::string label, Format x_format, double largest);
 
 }  // namespace stepmeter::cli

@@ -12,10 +12,9 @@
 namespace stepmeter::cli {
 namespace {
 
-Format axis_format(const Metric& metric) {
-  if (metric.is_memory())
-    return [](double bytes) { return short_number(bytes / (1 << 20)) + " MiB"; };
-  return metric.higher_is_better() ? short_number : short_seconds;
+Plot plot_of(const Metric& metric, const std::string& title, double typical) {
+  if (metric.is_memory()) return memory_plot(title, short_number, typical);
+  return {title, short_number, metric.higher_is_better() ? short_number : short_seconds};
 }
 
 /// The settings of a sweep that differ only in one number, by that number.
@@ -85,7 +84,7 @@ std::string curves_picture(const Curves& curves, const Candidate& best, const Me
       fmt::format("{} over {}{}, with 95% ranges",
                   metric.higher_is_better() ? metric.unit(best.unit) : metric.text(),
                   curves.parameter, logarithmic ? " (logarithmic)" : "");
-  Plot plot(title, short_number, axis_format(metric));
+  Plot plot = plot_of(metric, title, best.mean.value_or(0));
   const double span = place(most) - place(least);
   plot.hold_x(place(least) - span / 20);
   plot.hold_x(place(most) + span / 20);
@@ -115,7 +114,8 @@ std::string curves_picture(const Curves& curves, const Candidate& best, const Me
   return figure(title, plot.html(keys));
 }
 
-void mark_change(Plot& plot, const LevelChange& change, std::vector<Key>& keys) {
+void mark_change(Plot& plot, const LevelChange& change, const Metric& metric,
+                 std::vector<Key>& keys) {
   const char* mark = change.slowdown > 0 ? colour::bad : colour::estimate;
   const std::string size = change_text(change.change.estimate);
   const auto before = static_cast<double>(change.before);
@@ -124,7 +124,8 @@ void mark_change(Plot& plot, const LevelChange& change, std::vector<Key>& keys) 
   plot.rule(change.drift ? before : (before + after) / 2, change.drift ? "drift " + size : size,
             mark);
   plot.reading(after, "", (change.drift ? "the end of a drift of " : "a change of ") + size);
-  if (change.slowdown > 0 && keys.back().colour != mark) keys.push_back({"a slowdown", mark});
+  if (change.slowdown > 0 && keys.back().colour != mark)
+    keys.push_back({fmt::format("a {}", metric.worsening()), mark});
 }
 
 }  // namespace
@@ -181,7 +182,7 @@ std::string history_picture(const History& history, const Metric& metric) {
   const std::string title =
       fmt::format("{} by {}", metric.higher_is_better() ? metric.unit(history.unit) : metric.text(),
                   points.back().tagged ? history.by : "run");
-  Plot plot(title, short_number, axis_format(metric));
+  Plot plot = plot_of(metric, title, latest_value(history).value_or(0));
   std::vector<Key> keys{{"a point", colour::runs}, {"the level", colour::estimate}};
   std::vector<Spot> spots;
   std::vector<Spot> levels;
@@ -199,7 +200,7 @@ std::string history_picture(const History& history, const Metric& metric) {
     plot.tick(x, colour::bad);
     plot.reading(x, dated_label(point), "a run failed");
   }
-  for (const LevelChange& change : history.changes) mark_change(plot, change, keys);
+  for (const LevelChange& change : history.changes) mark_change(plot, change, metric, keys);
   if (has_failure) keys.push_back({"on the axis: a failed run", colour::bad});
   plot.line(spots, colour::runs, Stroke::faint);
   plot.line(spots, colour::runs, spots.size() > 30 ? Stroke::small_dots : Stroke::dots);

@@ -9,15 +9,25 @@
 namespace stepmeter::cli {
 namespace {
 
-/// The newest few: more lines cannot be told apart.
+/// The newest few, newest first: more lines cannot be told apart.
 Side drawn_runs(const Layer& layer) {
-  constexpr std::size_t most_lines = 8;
   Side runs;
-  for (auto run = layer.runs.rbegin(); run != layer.runs.rend() && runs.size() < most_lines;
-       ++run) {
+  for (auto run = layer.runs.rbegin();
+       run != layer.runs.rend() && runs.size() < colour::of_runs.size(); ++run) {
     if (!(*run)->timeline.points().empty()) runs.push_back(*run);
   }
   return runs;
+}
+
+/// Such as `baseline`, `run 3` or `new run 2 (failed)`, counted from the oldest. Empty for the only
+/// run of a chart.
+std::string whose_line(const Layer& layer, const Job* run) {
+  if (layer.runs.size() == 1) return layer.label;
+  const auto number = std::find(layer.runs.begin(), layer.runs.end(), run) - layer.runs.begin() + 1;
+  const Status status = run->summary.status;
+  return std::string(
+      trim(fmt::format("{} run {}{}", layer.label, number,
+                       status == Status::ok ? "" : fmt::format(" ({})", to_string(status)))));
 }
 
 const char* step_word(const Job& job) { return job.has_sums ? "step" : "record"; }
@@ -28,38 +38,52 @@ std::string place_of(const Job& job, std::int64_t step) {
 
 using ValueOf = std::function<std::optional<double>(const Stretch&)>;
 
-/// Returns false if the layer has nothing to draw.
-bool draw_lines(Plot& plot, const Layer& layer, const ValueOf& value_of) {
-  bool drawn = false;
-  const Side runs = drawn_runs(layer);
-  for (const Job* run : runs) {
+using SpotsOf = std::function<std::vector<Spot>(const Job&)>;
+
+SpotsOf over_timeline(const ValueOf& value_of) {
+  return [value_of](const Job& run) {
     std::vector<Spot> spots;
-    for (const Stretch& stretch : run->timeline.points()) {
-      const std::optional<double> value = value_of(stretch);
-      if (!value) continue;
-      spots.push_back({static_cast<double>(stretch.step), *value});
-      const bool named = run == runs[0] && !layer.label.empty();
-      plot.reading(spots.back().x, place_of(*run, stretch.step),
-                   (named ? layer.label + ' ' : "") + number_text(value));
+    for (const Stretch& stretch : run.timeline.points()) {
+      if (const auto value = value_of(stretch))
+        spots.push_back({static_cast<double>(stretch.step), *value});
     }
-    drawn = drawn || !spots.empty();
-    plot.line(std::move(spots), layer.colour,
-              layer.colour == colour::baseline ? Stroke::wide : Stroke::thin);
+    return spots;
+  };
+}
+
+/// The runs of a side have its colour. With no sides, each has its own. Returns false if the layer
+/// has nothing to draw.
+bool draw_lines(Plot& plot, const Layer& layer, const SpotsOf& spots_of, const Format& text_of,
+                std::vector<Key>& keys) {
+  std::size_t drawn = 0;
+  for (const Job* run : drawn_runs(layer)) {
+    std::vector<Spot> spots = spots_of(*run);
+    if (spots.empty()) continue;
+    const std::string whose = whose_line(layer, run);
+    for (const Spot spot : spots) {
+      plot.reading(spot.x, fmt::format("{} {:.0f}", step_word(*run), spot.x),
+                   std::string(trim(whose + ' ' + text_of(spot.y))));
+    }
+    const char* stroke = layer.label.empty() ? colour::of_runs.at(drawn) : layer.colour;
+    if (layer.label.empty() ? !whose.empty() : drawn == 0)
+      keys.push_back({layer.label.empty() ? whose : layer.label, stroke});
+    plot.line(std::move(spots), stroke, stroke == colour::baseline ? Stroke::wide : Stroke::thin,
+              whose);
+    ++drawn;
   }
-  return drawn;
+  return drawn > 0;
 }
 
 /// A saved summary has no steps to draw, so its one figure is drawn as a level.
-void draw_layers(Plot& plot, const Layers& layers, const ValueOf& value_of, std::vector<Key>& keys,
+void draw_layers(Plot& plot, const Layers& layers, const SpotsOf& spots_of, std::vector<Key>& keys,
                  const std::function<std::optional<double>(const Layer&)>& figure_of,
-                 const char* figure_name) {
+                 const char* figure_name, const Format& text_of = number_text) {
   for (const Layer& layer : layers) {
-    if (draw_lines(plot, layer, value_of)) {
-      if (!layer.label.empty()) keys.push_back({layer.label, layer.colour});
-    } else if (const auto level = figure_of(layer); level && layers.size() > 1) {
+    if (draw_lines(plot, layer, spots_of, text_of, keys)) continue;
+    if (const auto level = figure_of(layer); level && layers.size() > 1) {
       plot.level(*level, layer.colour);
       keys.push_back({fmt::format("{}: a saved summary has only {}, {}", layer.label, figure_name,
-                                  number_text(level)),
+                                  text_of(*level)),
                       layer.colour});
     }
   }
@@ -77,6 +101,7 @@ void point_out_lowest(Plot& plot, const Layer& layer, std::vector<Key>& keys) {
     }
   }
   if (holder == nullptr) return;
+  const std::string whose = whose_line(layer, holder);
   std::vector<Spot> spots;
   bool hidden = false;
   for (const Stretch& stretch : holder->timeline.points()) {
@@ -86,10 +111,10 @@ void point_out_lowest(Plot& plot, const Layer& layer, std::vector<Key>& keys) {
     if (rate >= 0.9 * ratio(stretch.work[0], stretch.seconds).value_or(0)) continue;
     hidden = true;
     plot.reading(static_cast<double>(stretch.step), place_of(*holder, stretch.step),
-                 "at least " + number_text(rate));
+                 std::string(trim(whose + " at least " + number_text(rate))));
   }
   if (hidden) {
-    plot.line(std::move(spots), layer.colour, Stroke::faint);
+    plot.line(std::move(spots), layer.colour, Stroke::faint, whose);
     keys.push_back({"a point is many intervals; the faint line is their slowest", layer.colour});
   }
   plot.point_out(
@@ -127,7 +152,8 @@ void mark_not_finite(Plot& plot, const Layer& layer, const std::string& name,
       if (!lists(stretch.not_finite, name)) continue;
       const auto end = static_cast<double>(stretch.step);
       plot.band(end - stretch.steps, end, colour::bad);
-      plot.reading(end, place_of(*run, stretch.step), "not finite");
+      plot.reading(end, place_of(*run, stretch.step),
+                   std::string(trim(whose_line(layer, run) + " not finite")));
       if (!std::exchange(marked, true))
         plot.rule(end, "not finite by " + place_of(*run, stretch.step), colour::bad);
     }
@@ -160,9 +186,10 @@ std::string rate_picture(const Layers& layers) {
     if (!newest.by_rank.empty()) return newest.by_rank[0].ips;
     return ratio(MeanRate(layer.runs).mean.value_or(0), static_cast<double>(newest.meters()));
   };
-  draw_layers(
-      plot, layers, [](const Stretch& stretch) { return ratio(stretch.work[0], stretch.seconds); },
-      keys, rate_of_one, "its mean");
+  draw_layers(plot, layers, over_timeline([](const Stretch& stretch) {
+                return ratio(stretch.work[0], stretch.seconds);
+              }),
+              keys, rate_of_one, "its mean");
   point_out_lowest(plot, layers.back(), keys);
   return figure(title, plot.html(keys));
 }
@@ -186,7 +213,7 @@ std::string loss_picture(const Layers& layers, const std::string& loss) {
     }
     return mean.value();
   };
-  draw_layers(plot, layers, value_of, keys, tail_of, "its last tenth");
+  draw_layers(plot, layers, over_timeline(value_of), keys, tail_of, "its last tenth");
   for (const Layer& layer : layers) mark_not_finite(plot, layer, name, keys);
   return figure(title, plot.html(keys));
 }
@@ -194,27 +221,23 @@ std::string loss_picture(const Layers& layers, const std::string& loss) {
 std::string memory_picture(const Layers& layers) {
   const Side newest = drawn_runs(layers.back());
   if (newest.empty() || newest[0]->memory_curve.points().size() < 2) return "";
-  const std::optional<std::int64_t> rank = newest[0]->memory_rank;
-  const std::string title =
-      "MiB of memory over steps" + (rank ? fmt::format(", on the largest rank, {}", *rank) : "");
-  Plot plot(title, short_number, short_number);
+  const Job& job = *newest[0];
+  const std::string rank =
+      fmt::format(", on rank {}, {}", job.memory_curve.rank,
+                  job.summary.memory_growth ? "which grows fastest" : "the largest");
+  const std::string title = "Memory over steps" + (job.memory_rank ? rank : "");
+  Plot plot = memory_plot(title, short_number,
+                          static_cast<double>(job.memory_curve.points().rbegin()->second.bytes));
   plot.hold_y(0);
+  const auto spots_of = [](const Job& run) {
+    std::vector<Spot> spots;
+    for (const auto& [slot, point] : run.memory_curve.points())
+      spots.push_back({static_cast<double>(point.step), static_cast<double>(point.bytes)});
+    return spots;
+  };
+  const auto peak_of = [](const Layer& layer) { return Metric("memory").of(*layer.runs.back()); };
   std::vector<Key> keys;
-  for (const Layer& layer : layers) {
-    const Side runs = drawn_runs(layer);
-    for (const Job* run : runs) {
-      std::vector<Spot> spots;
-      for (const auto& [slot, point] : run->memory_curve.points()) {
-        const auto bytes = static_cast<double>(point.bytes);
-        spots.push_back({static_cast<double>(point.step), bytes / (1 << 20)});
-        plot.reading(spots.back().x, place_of(*run, point.step), detail::memory_text(bytes));
-      }
-      if (run == runs[0] && !spots.empty() && !layer.label.empty())
-        keys.push_back({layer.label, layer.colour});
-      plot.line(std::move(spots), layer.colour,
-                layer.colour == colour::baseline ? Stroke::wide : Stroke::thin);
-    }
-  }
+  draw_layers(plot, layers, spots_of, keys, peak_of, "its peak", detail::memory_text);
   return figure(title, plot.html(keys));
 }
 

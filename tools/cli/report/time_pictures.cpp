@@ -55,16 +55,22 @@ double mean_over(const Side& runs, Get get) {
 }
 
 std::vector<Bar::Part> step_parts(const Side& runs, Palette& palette) {
-  constexpr std::size_t most_phases = 16;
+  constexpr std::size_t most_phases = 8;  // The palette has no more colours.
   double rest = mean_over(runs, [](const Summary& each) { return each.batch_cost.value_or(0); });
   if (rest <= 0) return {};
   std::vector<Bar::Part> parts{
       {"reader", mean_over(runs, [](const Summary& each) { return each.reader_cost.value_or(0); }),
        colour::reader}};
   const ByName<PhaseTotal>& phases = runs.back()->summary.phases;
+  Strings largest;
   for (const auto& phase : phases) {
-    const std::string& name = phase.first;
-    if (detail::is_nested(phases, name) || parts.size() > most_phases) continue;
+    if (!detail::is_nested(phases, phase.first)) largest.push_back(phase.first);
+  }
+  std::stable_sort(largest.begin(), largest.end(), [&](const auto& left, const auto& right) {
+    return phases.at(left).ns > phases.at(right).ns;
+  });
+  largest.resize(std::min(largest.size(), most_phases));
+  for (const std::string& name : largest) {
     const auto seconds = [&](const Summary& each) {
       return each.phases.count(name) != 0
                  ? mean_seconds(each.phases.at(name).ns, each.steps).value_or(0)
