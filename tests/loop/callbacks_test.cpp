@@ -14,7 +14,9 @@ TEST_CASE("epoch() just before tick() is reported, and after it only labels") {
       rig.meter.epoch(step / 2);
     }
     const stepmeter::Summary summary = rig.finish();
-    CHECK(summary.findings.size() == (before ? 1U : 0U));
+    std::string ids;
+    for (const stepmeter::Finding& finding : summary.findings) ids += finding.id + ' ';
+    CHECK(ids == (before ? "misuse time_outside_steps " : ""));
     if (!before) CHECK(summary.ips == 1000.0);
   }
 }

@@ -1,9 +1,13 @@
 // Slow steps and findings, as the command gives them for finished and for killed runs.
+#include "export/curve_values.hpp"
+#include "log/inputs.hpp"
 #include "support/made_up_jobs.hpp"
 
 using namespace test;
 
 namespace {
+
+namespace cli = stepmeter::cli;
 
 using Loop = std::function<void(Rig&, int)>;
 
@@ -123,6 +127,58 @@ TEST_CASE("sequences that grow at a steady rate of tokens are no slowdown") {
   check_one(growing(false), {"slowing_down"});
 }
 
+TEST_CASE("a step with five times the samples is no stall for summary or for the dashboards") {
+  for (const int log_every : {1, 10, 20}) {
+    for (const int samples : {160, 32}) {
+      const std::string log = log_of_loop(
+          400,
+          [=](Rig& rig, int number) {
+            number % 20 == 3 ? rig.step(samples, 500ms) : rig.step(32, 100ms);
+          },
+          [=](Rig& rig) { rig.options.log_every = log_every; });
+      INFO(log_every, " steps in an interval, ", samples, " samples");
+      const Folder folder;
+      const std::string path = folder.write("log", log);
+      CHECK(occurrences(command({"summary", path}).out, "- stalls: 20 of 400") == (samples == 32));
+      cli::Needs needs;
+      needs.intervals = cli::KeptIntervals::all;
+      const cli::Jobs jobs = cli::read_jobs({path}, {}, needs);
+      cli::JobCurve curve(jobs.front());
+      cli::CurveValues values(curve.run().options);
+      double stalls = -1;
+      while (const auto point = curve.next()) {
+        for (const auto& [name, value] : values.of(*point))
+          stalls = name == cli::stalls_name ? value : stalls;
+      }
+      CHECK(stalls == (samples == 32 ? 20 : 0));
+    }
+  }
+}
+
+TEST_CASE("a killed run's slow phase and its time outside the steps are found too") {
+  const std::string findings = findings_in(log_of_loop(600, [](Rig& rig, int number) {
+    rig.wait(number % 100 == 1 ? 3s : 0s);
+    rig.meter.epoch((number - 1) / 100);
+    const auto step = rig.meter.step(32);
+    rig.wait(20ms);
+    const auto phase = rig.meter.phase("update");
+    rig.wait(number > 300 ? 70ms : 10ms);
+  }));
+  CHECK_HAS(findings, "went to the phase update");
+  CHECK_HAS(findings, "time_outside_steps: ");
+}
+
+TEST_CASE("a text log gets no advice that only a program with a meter could follow") {
+  std::string text;
+  for (int line = 0; line < 100; ++line)
+    text += line < 10 || line > 85 ? "ips: 40\n" : "ips: 100\n";
+  const Folder folder;
+  const std::string out = command({"summary", folder.write("log", text)}).out;
+  for (const char* part : {"--skip 10", "slowing_down"}) CHECK_HAS(out, part);
+  for (const char* part : {"STEPMETER_", "step.count()", "meter.", "profile"})
+    CHECK_LACKS(out, part);
+}
+
 TEST_CASE("with sync, a slow read may be a wait for the device") {
   check_one(findings_in(log_of_loop(
                 100, [](Rig& rig, int) { rig.step(32, 10ms, 90ms); },
@@ -186,7 +242,7 @@ TEST_CASE(
     return only_run(folder.path());
   };
   const Json job = job_of(100ms, 0ms);
-  CHECK_HAS(job.at("findings").dump(), R"("message":"50.0% of the time is spent waiting)");
+  CHECK_HAS(job.at("findings").dump(), R"("message":"50.1% of the time is spent waiting)");
   CHECK(job.at("slow_steps").at(0).at("step") == 6);
   CHECK(job.at("slow_steps").at(0).at("rank") == 2);
   CHECK(job_of(0ms, 100ms).at("findings").empty());

@@ -41,13 +41,16 @@ void CurveValues::count_stall(const CurvePoint& point) {
       has_times ? measures_.of_interval(point)
                 : detail::TimedSteps{0, 1, ratio(1, point.ips.value_or(0)).value_or(0)};
   if (timed.seconds <= 0 || !point.has_rate || point.stage != Stage::measured) return;
+  const bool stands_out = detail::is_stall(timed.slowest_seconds, timed.step_seconds());
   const detail::TimedSteps usual =
       recent_.empty() ? less_slowest(timed, point) : median_of_recent();
   if (const double lost = detail::stalled_seconds(timed, usual.step_seconds(), usual); lost > 0) {
     ++totals_.stalls;
     if (has_times) totals_.stall_seconds += lost;
   }
-  recent_.push_back(timed);
+  // So that a stall in every interval does not become the usual. Its work is not always logged.
+  if (stands_out && point.slow_steps.empty()) return;
+  recent_.push_back(stands_out ? less_slowest(timed, point) : timed);
   if (recent_.size() > remembered) recent_.pop_front();
 }
 

@@ -37,7 +37,6 @@ class CurveValues {
  private:
   void count_samples(const CurvePoint& point, NamedValues& values);
   void count_stall(const CurvePoint& point);
-  /// What is usual, for the first point and for a later one.
   detail::TimedSteps less_slowest(detail::TimedSteps timed, const CurvePoint& point);
   [[nodiscard]] detail::TimedSteps median_of_recent() const;
 

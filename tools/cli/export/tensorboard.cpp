@@ -13,8 +13,6 @@ namespace {
 using Path = std::filesystem::path;
 
 constexpr std::string_view events_prefix = "events.out.tfevents.";
-/// By this much an attempt may seem to have gone on after the next one began.
-constexpr double clock_slack_seconds = 60;
 
 /// One folder's name, which no other text gives. TensorBoard may take `*?[]` for a pattern.
 std::string folder_name(const std::string& text) {
@@ -161,8 +159,7 @@ std::optional<Path> TensorBoardFolder::resumed_folder(const Files& files, const 
   }
   const auto found = find_continued(
       run, tags, [&](std::size_t at) { return last_attempt(trainings[at]->by_start, next, run); });
-  if (!found || found->last.overlap_seconds > clock_slack_seconds) return std::nullopt;
-  if (found->may_be_branch) return std::nullopt;  // No points are overwritten on a guess.
+  if (!found || !found->is_sure) return std::nullopt;
   return trainings[found->training]->folder;
 }
 

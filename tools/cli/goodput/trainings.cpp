@@ -14,20 +14,6 @@ bool resumes(const Job* job) { return first_step_of(job) > 1; }
 
 bool has_finished(const Job* job) { return job->summary.status == Status::ok; }
 
-bool began_earlier(const Job* left, const Job* right) {
-  return left->start_seconds < right->start_seconds;
-}
-
-/// Another host's clock may be behind by a few minutes.
-bool ran_at_once(const Job& earlier, const Job& job) {
-  constexpr double most_skew_seconds = 300;
-  if (!has_real_clock(job.run)) return false;
-  if (earlier.end_seconds() - job.start_seconds > most_skew_seconds) return true;
-  const bool may_be_skew = job.run.context.host != earlier.run.context.host &&
-                           first_step_of(&job) > first_step_of(&earlier);
-  return !may_be_skew && job.ran_beside(earlier);
-}
-
 std::string why_no_training(const Side& jobs, bool has_others, bool others_resume) {
   if (jobs[0]->nameless) return "its run record is missing, so its name and start are unknown";
   if (std::none_of(jobs.begin(), jobs.end(), resumes)) {
@@ -83,42 +69,20 @@ bool add_resumed(Parts& parts, const Job* job) {
   for (const auto& place : places) trainings.push_back(&place->tags);
   const auto found = find_continued(job->run, trainings, [&](std::size_t at) {
     const Job& earlier = *places[at]->jobs.back();
-    return LastAttempt{last_step_of(earlier), has_finished(&earlier), places[at]->finished_step,
+    return LastAttempt{last_step_of(earlier),
+                       has_finished(&earlier),
+                       places[at]->finished_step,
                        first_step_of(places[at]->jobs.front()),
-                       has_real_clock(job->run) ? earlier.end_seconds() - job->start_seconds : 0};
+                       has_real_clock(job->run) ? earlier.end_seconds() - job->start_seconds : 0,
+                       first_step_of(&earlier) == first_step_of(job) &&
+                           earlier.summary.steps == job->summary.steps};
   });
   if (!found) return false;
   Part& part = *places[found->training];
-
-  const Job* earlier = part.jobs.back();
-  const bool does_the_same =
-      first_step_of(job) == first_step_of(earlier) && job->summary.steps == earlier->summary.steps;
-  if (has_finished(earlier) && does_the_same) return false;
   part.add(job);
   part.is_in_doubt = part.is_in_doubt || found->is_in_doubt;
   parts.splice(parts.end(), parts, places[found->training]);
   return true;
-}
-
-/// Whether `later`, which begins at step 1, is what `earlier` did for want of a checkpoint. A run
-/// that begins over an hour later, finishes between two attempts, or runs beside them with another
-/// job id, is not.
-bool starts_over(const Part& earlier, const Part& later) {
-  const Job* first = later.jobs.front();
-  const auto next =
-      std::upper_bound(earlier.jobs.begin(), earlier.jobs.end(), first, began_earlier);
-  const Job* before = *std::prev(next);
-  const bool goes_on = next != earlier.jobs.end();
-  constexpr double longest_wait_seconds = 3600;
-  if (has_finished(before) || first->start_seconds - before->end_seconds() > longest_wait_seconds)
-    return false;
-  if (before->run.tags == first->run.tags) {
-    // If both were resumed, nothing tells whose attempt is whose. Joined, they are refused.
-    const bool are_mixed = later.jobs.size() > 1 && ran_at_once(*before, *first);
-    return are_mixed || !goes_on || !has_finished(later.jobs.back());
-  }
-  return !goes_on && !ran_at_once(*before, *first) &&
-         (earlier.tags.agree_with(first->run.tags) || later.tags.agree_with(before->run.tags));
 }
 
 /// The part before `later` that it starts over from, or null.
@@ -126,7 +90,8 @@ Part* restarted_by(Parts& parts, Parts::iterator later) {
   auto earlier = later;
   for (std::size_t count = 0; earlier != parts.begin() && count < most_trainings_searched;
        ++count) {
-    if (starts_over(*--earlier, *later)) return &*earlier;
+    --earlier;
+    if (starts_over(earlier->jobs, earlier->tags, later->jobs, later->tags)) return &*earlier;
     if (earlier->tags.last() == later->jobs.front()->run.tags) break;
   }
   return nullptr;

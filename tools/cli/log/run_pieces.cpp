@@ -222,7 +222,8 @@ void RunPieces::find_tails() {
 }
 
 LoggedRun RunPieces::finish() && {
-  const bool has_findings = has_summary_;
+  // A summary of 0.1, which lacks this figure, was written before most of the rules.
+  const bool has_findings = run_.summary.paused_amid_steps_ns.has_value();
   if (brief_) {
     add_summary(std::move(*brief_));
     run_.notes.emplace_back("Its summary record is torn, so details such as phases may be missing");

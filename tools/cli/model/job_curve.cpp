@@ -186,6 +186,7 @@ CurvePoint JobCurve::take_point() {
   }
   const bool is_alone = parts.size() == 1 && run_.world_size == 1;
   static_cast<Interval&>(point) = is_alone ? std::move(parts[0]) : merge_intervals(parts, run_);
+  if (!is_alone) point.slow_steps.clear();  // Their work is that of one meter.
   last_end_ = *std::exchange(end_, std::nullopt);
   return point;
 }

@@ -19,7 +19,7 @@ std::set<std::string> names_that_differ(const Tags& left, const Tags& right) {
 /// With the same tags and a later checkpoint, the attempt before it may only have ended cleanly.
 bool repeats_or_branches(const Run& run, const TrainingTags& tags, const LastAttempt& last) {
   const std::int64_t first_step = run.options.first_step;
-  return last.has_finished && (first_step <= last.training_first_step ||
+  return last.has_finished && (last.did_the_same || first_step <= last.training_first_step ||
                                (first_step <= last.last_step && run.tags != tags.last()));
 }
 
@@ -77,9 +77,37 @@ std::optional<Continued> find_continued(
   if (best && repeats_or_branches(run, *trainings[best->training], best->last)) best.reset();
   if (!best) return best;
   const bool shares_no_tag = best_fit == std::pair(false, std::size_t{0});
-  best->may_be_branch =
+  const bool may_be_branch =
       run.options.first_step <= (shares_no_tag ? best->last.last_step : best->last.finished_step);
+  best->is_sure = !may_be_branch && best->last.overlap_seconds <= clock_slack_seconds;
   return best;
+}
+
+bool ran_at_once(const Job& earlier, const Job& job) {
+  constexpr double most_skew_seconds = 300;
+  if (!has_real_clock(job.run)) return false;
+  if (earlier.end_seconds() - job.start_seconds > most_skew_seconds) return true;
+  const bool may_be_skew = job.run.context.host != earlier.run.context.host &&
+                           job.run.options.first_step > earlier.run.options.first_step;
+  return !may_be_skew && job.ran_beside(earlier);
+}
+
+bool starts_over(const Side& earlier, const TrainingTags& earlier_tags, const Side& later,
+                 const TrainingTags& later_tags) {
+  const Job* first = later.front();
+  const auto next = std::upper_bound(earlier.begin(), earlier.end(), first, began_earlier);
+  const Job* before = *std::prev(next);
+  const bool goes_on = next != earlier.end();
+  if (before->summary.status == Status::ok ||
+      first->start_seconds - before->end_seconds() > long_silence_seconds)
+    return false;
+  if (before->run.tags == first->run.tags) {
+    // If both were resumed, nothing tells whose attempt is whose. Joined, they are refused.
+    const bool are_mixed = later.size() > 1 && ran_at_once(*before, *first);
+    return are_mixed || !goes_on || later.back()->summary.status != Status::ok;
+  }
+  return !goes_on && !ran_at_once(*before, *first) &&
+         (earlier_tags.agree_with(first->run.tags) || later_tags.agree_with(before->run.tags));
 }
 
 }  // namespace stepmeter::cli

@@ -153,16 +153,17 @@ void add_gauges(Exposition& out, const LiveJob& job, double steady_now, double n
 
 }  // namespace
 
-int PrometheusText::take_copy(const std::string& name, const Tags& tags, Taken& taken) {
+int PrometheusText::take_copy(const std::string& name, const Run& run, Taken& taken) {
   std::vector<TrainingTags>& copies = tags_of_copies_[name];
-  std::size_t best = copies.size();
-  for (std::size_t at = 0; at < copies.size(); ++at) {
-    if (taken.count({name, static_cast<int>(at) + 1}) == 0 &&
-        (best == copies.size() || copies[best].fit(tags) < copies[at].fit(tags)))
-      best = at;
+  std::vector<const TrainingTags*> free;  // The first copy is last, and so wins a tie.
+  for (std::size_t at = copies.size(); at-- > 0;) {
+    if (taken.count({name, static_cast<int>(at) + 1}) == 0) free.push_back(&copies[at]);
   }
+  const auto found = find_continued(run, free, [](std::size_t) { return LastAttempt(); });
+  const std::size_t best =
+      found ? static_cast<std::size_t>(free[found->training] - copies.data()) : copies.size();
   if (best == copies.size()) copies.emplace_back();
-  copies[best].add_attempt(tags);
+  copies[best].add_attempt(run.tags);
   return taken.emplace(name, static_cast<int>(best) + 1).first->second;
 }
 
@@ -186,7 +187,7 @@ std::string PrometheusText::of(const Look& look, double now) {
   for (std::size_t at = 0; at < jobs.size(); ++at) {
     const LiveJob& job = jobs[at];
     Series own =
-        series[at] ? *series[at] : Series{take_copy(name_of(job), job.meters[0]->run.tags, taken)};
+        series[at] ? *series[at] : Series{take_copy(name_of(job), job.meters[0]->run, taken)};
     out.set_labels(label_text("file", file_) + ',' + name_of(job) +
                    (own.copy > 1 ? ',' + label_text("copy", std::to_string(own.copy)) : ""));
     add_counters(out, job, own.batch_seconds);

@@ -31,8 +31,8 @@ class PrometheusText {
 
   using Taken = std::set<std::pair<std::string, int>>;  ///< Names and copies.
 
-  /// Of those that are free, the one whose earlier jobs had the most alike tags.
-  int take_copy(const std::string& name, const Tags& tags, Taken& taken);
+  /// Of those that are free, the one whose training the run would continue.
+  int take_copy(const std::string& name, const Run& run, Taken& taken);
 
   std::string file_;
   std::map<std::pair<std::string, std::int64_t>, Series> by_meter_;
