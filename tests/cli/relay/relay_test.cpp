@@ -209,3 +209,10 @@ TEST_CASE_FIXTURE(Relay, "Debian's xgboost is measured as it is") {
   CHECK(job.at("steps") == 30);
   CHECK(job.at("metrics").at("train-logloss") < 0.7);
 }
+
+TEST_CASE("a program that hangs before its first line is ended, though the relay keeps looking") {
+  const Outcome outcome = command({"watch", "--hang-after", "0.2", "--stop-on-hang", "--step-line",
+                                   "step", "--", "sleep", "30"});
+  CHECK(outcome.code == 4);
+  CHECK_HAS(outcome.err, "hung before any meter was seen");
+}

@@ -30,6 +30,7 @@ void Activity::look_if_due(double now, double span_seconds, const ListProcesses&
   double cpu_seconds = 0;
   bool works = false;
   for (const std::int64_t pid : processes()) {
+    if (runs_own_program(pid)) continue;  // A relay reads about the program all the time.
     const Totals& own = totals[pid] = totals_of(pid);
     const auto before = totals_.find(pid);
     if (before != totals_.end()) cpu_seconds += own.cpu_seconds - before->second.cpu_seconds;

@@ -61,7 +61,8 @@ std::string LineSteps::problem(bool is_at_end) const {
   // with a buffer sends nearly all of them so.
   if (lines_ > (is_at_end ? 1 : 500) && 4 * lines_in_bursts_ >= 3 * (lines_ - 1)) {
     return "the program's lines come in bursts, so their times say nothing. Have it flush its "
-           "output after each line, or print less often";
+           "output after each line, or print less often. If a script sets LD_PRELOAD, have it keep "
+           "what is there";
   }
   if (is_at_end && lines_ > 0 && steps_ == 0)
     return "no matching line followed the first with a higher number. The time up to the first is "

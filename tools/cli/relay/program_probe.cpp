@@ -81,7 +81,13 @@ void ProgramProbe::on_interval(Interval& interval) {
 
 void ProgramProbe::on_summary(Summary& summary) {
   withhold(summary);
-  if (!cause_.empty()) summary.findings.push_back({"bad_setting", cause_});
+  if (!cause_.empty()) {
+    summary.findings.push_back({"bad_setting", cause_});
+    summary.batch_quantiles = {};
+    summary.batch_histogram.clear();
+    summary.slow_steps.clear();
+    summary.slowest_step.reset();
+  }
   const UsageReading& end = usage_.last();
   const UsageReading start = after_warmup_.value_or(end);
   Resources& used = summary.resources.emplace();
