@@ -153,7 +153,7 @@ TEST_CASE("threads that a launcher has bound get advice on the binding") {
   run.context.launcher = "openmpi";
   CHECK(text_for(run, with_threads(2, 1, 1)) ==
         "threads_oversubscribed: 2 compute threads share 1 usable CPU. The process is bound to "
-        "1, and could have 2. Start it with 'mpirun --bind-to none'\n");
+        "1 of the 2 CPUs that it could have. Start it with 'mpirun --bind-to none'\n");
   run.context.environment["OMP_NUM_THREADS"] = "1";
   CHECK(text_for(run, with_threads(1, 1, 0)).empty());
   stepmeter::Resources with_loader = with_threads(2, 1, 0.4);

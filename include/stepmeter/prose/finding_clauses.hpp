@@ -31,7 +31,7 @@ inline constexpr Clause finding_clauses[] = {
   {ids_with_cpus, "has_several_cpus", "s"},
   {ids_with_cpus, "", ", under a quota of {quota_cpus}"},
   {ids_with_cpus, "", ", with {local_ranks} ranks on the host"},
-  {ids_on_threads, "", ". The process is bound to {usable_cpus}, and could have {unbound_cpus}. "},
+  {ids_on_threads, "", ". The process is bound to {usable_cpus} of the {unbound_cpus} CPUs that it could have. "},
   {ids_on_threads, "unbound_cpus launcher=openmpi", "Start it with 'mpirun --bind-to none'"},
   {ids_on_threads, "unbound_cpus launcher=srun", "Start it with 'srun --cpus-per-task {unbound_cpus}'"},
   {ids_on_threads, "unbound_cpus !launcher=openmpi !launcher=srun", "Lift the binding that taskset or the launcher has set"},

@@ -167,7 +167,7 @@ TEST_CASE("a job's memory is that of its largest rank, which every view names") 
   check_growth_in(job.at("findings").dump(), "rank 1", 400);
   CHECK_HAS(command({"summary", logs}).out, "at peak, on the largest rank, 1");
   const std::string page = page_of({logs});
-  CHECK_HAS(page, "Memory over steps, on rank 1, the largest");
+  CHECK_HAS(page, "Memory over steps, on rank 1, which grows fastest");
   CHECK_HAS(page, stepmeter::detail::memory_text(job.at("memory_bytes").get<double>()));
   const std::string csv = command({"export", "--format", "intervals", logs}).out;
   CHECK_HAS(csv, "memory/bytes,memory/largest_rank");
