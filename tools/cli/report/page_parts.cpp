@@ -60,7 +60,8 @@ Headline headline_of(const Side& runs, const Metric& metric, std::optional<doubl
   const std::string figure = metric.format(judged.value_or(mean.value_or(0)), unit);
   if (mean && figure != metric.format(*mean, unit)) {
     about += "; as judged below. Over all steps, by the wall clock: " + metric.number(*mean);
-  } else if (const auto bounds = values.size() > 1 ? bounds_of(Sample(values)) : std::nullopt) {
+  } else if (const auto bounds = values.size() > 1 ? bounds_of(Sample(values)) : std::nullopt;
+             bounds && bounds->high < 10 * bounds->low) {  // A wider one says nothing.
     about += fmt::format("; 95% range {} to {}", metric.number(bounds->low),
                          metric.number(bounds->high));
   }
@@ -132,6 +133,7 @@ OverviewRow history_row(const History& history, const ResumedRuns& resumed, cons
   const Side* runs = history.failed ? &history.points[*history.failed].runs : nullptr;
   const bool was_resumed = runs != nullptr && resumed.count(runs->front()) != 0 &&
                            std::none_of(runs->begin(), runs->end(), has_failed);
+  if (history.failed) row.remark = history.points[*history.failed].failure;
   if (was_resumed)
     row.remark = "but only in an attempt that was resumed, or had nothing left to do";
   if (was_resumed || history.standing == Standing::too_short) row.concern = Concern::unknown;
@@ -191,10 +193,13 @@ PagePart PartWriter::series(const SeriesResults& results, const Gate& gate) {
   std::string answers = verdict_line("History", of_history, of_history.remark);
   if (!results.trainings.empty())
     answers += "<p>Resumed: " + markup_escaped(row_of(results.trainings.back()).remark) + "</p>";
-  part.html += "<div class=\"card\">" + answers + "</div>\n";
+  answers = "<div class=\"card\">" + answers + "</div>\n";
+  const bool says_little = of_history.concern == Concern::unknown && results.trainings.empty();
+  if (!says_little) part.html += answers;
 
   if (newest.training != nullptr) part.html += subheading("The last attempt alone");
   part.html += pictures_html(newest.runs, {}, gate, palette_) + trainings_html(results.trainings);
+  if (says_little) part.html += answers;
   if (history.points.size() > 1) {
     part.html += subheading("History") + history_picture(history, gate.metric) +
                  card(changes_section(history, gate));

@@ -30,6 +30,13 @@ std::string whose_line(const Layer& layer, const Job* run) {
                        status == Status::ok ? "" : fmt::format(" ({})", to_string(status)))));
 }
 
+/// The runs of a side have its colour. With no sides, each that is drawn has its own.
+const char* colour_of(const Layer& layer, const Job* run) {
+  const Side runs = drawn_runs(layer);
+  const auto place = std::find(runs.begin(), runs.end(), run) - runs.begin();
+  return layer.label.empty() ? colour::of_runs.at(static_cast<std::size_t>(place)) : layer.colour;
+}
+
 const char* step_word(const Job& job) { return job.has_sums ? "step" : "record"; }
 
 std::string place_of(const Job& job, std::int64_t step) {
@@ -51,8 +58,7 @@ SpotsOf over_timeline(const ValueOf& value_of) {
   };
 }
 
-/// The runs of a side have its colour. With no sides, each has its own. Returns false if the layer
-/// has nothing to draw.
+/// Returns false if the layer has nothing to draw.
 bool draw_lines(Plot& plot, const Layer& layer, const SpotsOf& spots_of, const Format& text_of,
                 std::vector<Key>& keys) {
   std::size_t drawn = 0;
@@ -64,7 +70,7 @@ bool draw_lines(Plot& plot, const Layer& layer, const SpotsOf& spots_of, const F
       plot.reading(spot.x, fmt::format("{} {:.0f}", step_word(*run), spot.x),
                    std::string(trim(whose + ' ' + text_of(spot.y))));
     }
-    const char* stroke = layer.label.empty() ? colour::of_runs.at(drawn) : layer.colour;
+    const char* stroke = colour_of(layer, run);
     if (layer.label.empty() ? !whose.empty() : drawn == 0)
       keys.push_back({layer.label.empty() ? whose : layer.label, stroke});
     plot.line(std::move(spots), stroke, stroke == colour::baseline ? Stroke::wide : Stroke::thin,
@@ -114,13 +120,13 @@ void point_out_lowest(Plot& plot, const Layer& layer, std::vector<Key>& keys) {
                  std::string(trim(whose + " at least " + number_text(rate))));
   }
   if (hidden) {
-    plot.line(std::move(spots), layer.colour, Stroke::faint, whose);
+    plot.line(std::move(spots), colour_of(layer, holder), Stroke::faint, whose);
     keys.push_back({"a point is many intervals; the faint line is their slowest", layer.colour});
   }
   plot.point_out(
       {static_cast<double>(lowest.second), lowest.first},
       fmt::format("lowest: {} at {}", number_text(lowest.first), place_of(*holder, lowest.second)),
-      layer.colour);
+      colour_of(layer, holder));
 }
 
 void mark_stages(Plot& plot, const Job& job, std::vector<Key>& keys) {
