@@ -1,12 +1,12 @@
 // The library's version, its inline namespace, and hints for the compiler.
 #pragma once
 
-#define STEPMETER_VERSION "0.3.0"
+#define STEPMETER_VERSION "0.4.0"
 
 // Two minor releases in one program never share a symbol. A patch release keeps every layout.
 #define STEPMETER_NAMESPACE_BEGIN \
   namespace stepmeter {           \
-  inline namespace v0_3 {
+  inline namespace v0_4 {
 #define STEPMETER_NAMESPACE_END \
   }                             \
   }
