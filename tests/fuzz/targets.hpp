@@ -161,13 +161,13 @@ inline void page(std::string_view bytes) {
   meter.longest = reader.longest();
   constexpr double now = 1e6;
   meter.active_at = std::clamp(meter.active_at, now - 1e9, now);  // As a watcher does.
-  const Look look = judge_meters({&meter}, now, 60);
-  require(nlohmann::json::accept(look_json(look, {}, {})));
-  for (const std::string& line : view_lines(look, {}, {})) require(!contains(line, "\n"));
-  PrometheusText("job").of(look, now);
+  const WatchSnapshot snapshot = judge_meters({&meter}, now, 60);
+  require(nlohmann::json::accept(look_json(snapshot, {}, {})));
+  for (const std::string& line : view_lines(snapshot, {}, {})) require(!contains(line, "\n"));
+  PrometheusText("job").of(snapshot, now);
   // A whole ring takes long, and tells no more than a short one.
   layout->mark_count = layout->mark_count % 64;
-  scope_trace(look, [&](const LiveMeter& /*meter*/) { return reader.latest_scopes(); });
+  scope_trace(snapshot, [&](const LiveMeter& /*meter*/) { return reader.latest_scopes(); });
 }
 
 }  // namespace fuzz

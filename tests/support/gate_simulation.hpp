@@ -17,11 +17,11 @@ inline std::map<stepmeter::cli::Verdict, double> simulate_gate(int runs, double 
   const auto side = [&](double ips) {
     std::vector<double> rates(static_cast<std::size_t>(runs));
     for (double& rate : rates) rate = ips * factor(random);
-    return stepmeter::cli::Sample(rates);
+    return stepmeter::cli::LogStatistics(rates);
   };
   std::map<stepmeter::cli::Verdict, double> shares;
   for (int trial = 0; trial < trials; ++trial) {
-    const stepmeter::cli::Sample base = side(100);
+    const stepmeter::cli::LogStatistics base = side(100);
     shares[decide(base, side(100 * (1 - slowdown)), 0.05, true).verdict] += 1.0 / trials;
   }
   return shares;
@@ -40,7 +40,8 @@ inline std::map<stepmeter::cli::Verdict, double> simulate_pairs(double noise, do
     Verdict verdict = Verdict::inconclusive;
     while (verdict == Verdict::inconclusive && ratios.size() < 200) {
       ratios.push_back((1 - slowdown) * std::exp(noise * error(random)));
-      const Decision decision = decide_pairs(Sample(ratios), Pairing::sequential, tolerance, true);
+      const Decision decision =
+          decide_pairs(LogStatistics(ratios), Pairing::sequential, tolerance, true);
       if (decision.is_settled) verdict = decision.verdict;
     }
     shares[verdict] += 1.0 / trials;
@@ -67,7 +68,7 @@ inline RangeErrors simulate_whole_then_turns(double whole_noise, double turn_noi
     std::vector<double> whole(3);
     std::vector<double> turns;
     for (double& ratio : whole) ratio = (1 - slowdown) * std::exp(whole_noise * error(random));
-    Decision decision = decide_pairs(Sample(whole), Pairing::sequential, 0.05, true);
+    Decision decision = decide_pairs(LogStatistics(whole), Pairing::sequential, 0.05, true);
     bool missed = false;
     for (;;) {
       const std::optional<Bounds>& range = decision.change.bounds;
@@ -75,7 +76,8 @@ inline RangeErrors simulate_whole_then_turns(double whole_noise, double turn_noi
       if (decision.is_settled || turns.size() == 40) break;
       turns.push_back((1 - slowdown) * std::exp(turn_noise * error(random)));
       if (turns.size() > 1)
-        decision = decide_pairs(Sample(turns), Pairing::sequential, 0.05, true, Sample(whole));
+        decision = decide_pairs(LogStatistics(turns), Pairing::sequential, 0.05, true,
+                                LogStatistics(whole));
     }
     const bool is_wrong =
         decision.is_settled && (decision.verdict == Verdict::pass) == (slowdown >= 0.05);

@@ -7,8 +7,8 @@ using namespace test;
 
 namespace {
 
-struct Sides {
-  Sides(const std::vector<double>& base_rates, const std::vector<double>& new_rates) {
+struct BaseAndNew {
+  BaseAndNew(const std::vector<double>& base_rates, const std::vector<double>& new_rates) {
     log_runs(base, base_rates);
     log_runs(next, new_rates);
   }
@@ -48,14 +48,14 @@ void log_training(
 }  // namespace
 
 TEST_CASE("23: noise is inconclusive") {
-  const Sides sides({80, 100, 120}, {75, 95, 115});
+  const BaseAndNew sides({80, 100, 120}, {75, 95, 115});
   CHECK(sides.compare().code == 3);
   CHECK(sides.compare({"--allow-inconclusive"}).code == 0);
   CHECK(json_from({"compare", sides.base, sides.next}).at("verdict") == "inconclusive");
 }
 
 TEST_CASE("24: a real slowdown is a regression, with Welch's interval") {
-  const Sides sides({99, 100, 101}, {89, 90, 91});
+  const BaseAndNew sides({99, 100, 101}, {89, 90, 91});
   CHECK(sides.compare().code == 1);
   // The logs differ by -0.105368, with a standard error of 0.008631 and t(3.956) = 2.7886.
   const Json interval = sides.result().at("interval");
@@ -70,17 +70,17 @@ TEST_CASE("24: a real slowdown is a regression, with Welch's interval") {
 }
 
 TEST_CASE("25: a speed-up passes, and one run or no variance leaves the tolerance alone") {
-  const Outcome faster = Sides({100}, {200}).compare();
+  const Outcome faster = BaseAndNew({100}, {200}).compare();
   CHECK(faster.code == 0);
   CHECK_HAS(faster.out, "one run on a side");
-  CHECK(Sides({100}, {96}).compare().code == 0);
-  const Outcome flat = Sides({100, 100}, {94, 94}).compare();
+  CHECK(BaseAndNew({100}, {96}).compare().code == 0);
+  const Outcome flat = BaseAndNew({100, 100}, {94, 94}).compare();
   CHECK(flat.code == 1);
   CHECK_HAS(flat.out, "no variance");
 }
 
 TEST_CASE("one run against several is as noisy as they are") {
-  const Sides sides({930, 965, 1000, 1035, 1070}, {960});
+  const BaseAndNew sides({930, 965, 1000, 1035, 1070}, {960});
   CHECK(sides.compare().code == 3);
   // The logs have a mean of 6.90653 and a spread of 0.05543; t(4) = 2.7764, times sqrt(1 + 1/5).
   CHECK(sides.result().at("interval").at(0).get<double>() ==
@@ -88,12 +88,13 @@ TEST_CASE("one run against several is as noisy as they are") {
 }
 
 TEST_CASE("a regression whose range reaches within the tolerance says so") {
-  CHECK_HAS(Sides({99, 100, 101}, {93, 94, 95}).compare().out, "the range leaves that open");
-  CHECK_HAS(Sides({99, 100, 101}, {79, 80, 81}).compare().out, "even with the noise, the slowdown");
+  CHECK_HAS(BaseAndNew({99, 100, 101}, {93, 94, 95}).compare().out, "the range leaves that open");
+  CHECK_HAS(BaseAndNew({99, 100, 101}, {79, 80, 81}).compare().out,
+            "even with the noise, the slowdown");
 }
 
 TEST_CASE("the table of time per step marks only changes beyond the noise") {
-  const Sides sides({}, {});
+  const BaseAndNew sides({}, {});
   for (const Duration read : {10ms, 30ms, 20ms}) {
     log_training(sides.base, read, 50ms, "a");
     log_training(sides.next, read + 8ms, 55ms, "b");
@@ -107,7 +108,7 @@ TEST_CASE("the table of time per step marks only changes beyond the noise") {
 }
 
 TEST_CASE("a command that gives no verdict leaves no earlier JUnit file") {
-  const Sides sides({100}, {100});
+  const BaseAndNew sides({100}, {100});
   const std::string junit = sides.folder / "gate.xml";
   for (const Strings& bad :
        {Strings{"--tolerance", "much"}, {"--no-such-flag"}, {"--min-efficiency", "9%"}}) {
@@ -122,7 +123,7 @@ TEST_CASE("a command that gives no verdict leaves no earlier JUnit file") {
 }
 
 TEST_CASE("--last keeps the newest runs, and a saved summary serves as the base") {
-  const Sides sides({50, 100, 101}, {200, 90, 91});
+  const BaseAndNew sides({50, 100, 101}, {200, 90, 91});
   CHECK(sides.compare({"--last", "2"}).code == 1);
   const std::string saved =
       sides.folder.write("saved.json", command({"summary", "--json", sides.base}).out);
@@ -131,7 +132,7 @@ TEST_CASE("--last keeps the newest runs, and a saved summary serves as the base"
 }
 
 TEST_CASE("runs that are flawed, missing or unlike never pass") {
-  const Sides sides({100}, {});
+  const BaseAndNew sides({100}, {});
   const auto cause = [&] {
     const Outcome outcome = sides.compare({"--allow-inconclusive"});
     CHECK(outcome.code == 4);
@@ -164,7 +165,7 @@ TEST_CASE("runs that are flawed, missing or unlike never pass") {
 }
 
 TEST_CASE("the gate says where the time went, and each metric has its own direction") {
-  const Sides sides({}, {});
+  const BaseAndNew sides({}, {});
   log_training(sides.base, 10ms, 50ms, "abc");
   log_training(sides.next, 40ms, 45ms, "def");
   const Json result = sides.result();
@@ -181,7 +182,7 @@ TEST_CASE("the gate says where the time went, and each metric has its own direct
 }
 
 TEST_CASE("a loss that is not finite, or rises over the last tenth, fails") {
-  const Sides sides({}, {});
+  const BaseAndNew sides({}, {});
   log_training(sides.base, 0ms, 50ms, "a");
   log_training(sides.next, 0ms, 50ms, "a", [](int step) { return step > 90 ? 1.2 : 9.0; });
   CHECK(sides.compare().code == 0);
@@ -194,7 +195,7 @@ TEST_CASE("a loss that is not finite, or rises over the last tenth, fails") {
 }
 
 TEST_CASE("a change comes with each difference in context") {
-  const Sides sides({100}, {});
+  const BaseAndNew sides({100}, {});
   const std::string log = read_file(sides.base);
   sides.folder.write(
       "base", replaced(log, R"("libraries":[])", R"("libraries":["/lib/libopenblas.so.0"])"));
@@ -204,7 +205,7 @@ TEST_CASE("a change comes with each difference in context") {
 }
 
 TEST_CASE("the base's own runs among the new ones do not hide a regression") {
-  const Sides sides({100, 101, 102}, {90, 91, 92});
+  const BaseAndNew sides({100, 101, 102}, {90, 91, 92});
   sides.folder.write("new", read_file(sides.base) + read_file(sides.next));
   CHECK(sides.compare().code == 1);
   CHECK_HAS(sides.compare().out, "also in BASE: 3 runs");

@@ -11,7 +11,7 @@ namespace cli = stepmeter::cli;
 
 /// The row of the first stack, which has that share of the time.
 std::string row_at(double share, const std::string& path) {
-  cli::Samples samples;
+  cli::StackSamples samples;
   samples.times[{&test::stack_of(path), "step"}].seconds = share;
   samples.times[{&test::stack_of("main;other"), "step"}].seconds = 1 - share;
   const cli::Charge charge = cli::Charging({&samples}).of(test::stack_of(path));

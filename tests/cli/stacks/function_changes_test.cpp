@@ -23,9 +23,9 @@ double step_seconds_of(const Costs& costs) {
 }
 
 /// Eight runs of four seconds, with a sample in every 4 ms.
-std::vector<cli::Samples> sampled(const Costs& costs, std::mt19937& random) {
-  std::vector<cli::Samples> runs(8);
-  for (cli::Samples& run : runs) {
+std::vector<cli::StackSamples> sampled(const Costs& costs, std::mt19937& random) {
+  std::vector<cli::StackSamples> runs(8);
+  for (cli::StackSamples& run : runs) {
     for (const auto& [name, ms] : costs) {
       const int count = std::poisson_distribution<int>(ms / step_seconds_of(costs))(random);
       const cli::SamplePlace place{

@@ -34,7 +34,7 @@ struct Ranks {
       meter.pause = {name, kind == ScopeKind::first_pause};
   }
 
-  stepmeter::cli::Look look_at(double now) {
+  stepmeter::cli::WatchSnapshot look_at(double now) {
     stepmeter::cli::LiveMeters all;
     for (LiveMeter& meter : meters) all.push_back(&meter);
     return stepmeter::cli::judge_meters(all, now, 60);

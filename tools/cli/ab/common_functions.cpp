@@ -39,10 +39,11 @@ void PairedTime::add(const PairedTime& more) {
   }
 }
 
-std::map<CommonFunction, FunctionParts> by_common_function(const Both<std::vector<Samples>>& runs) {
-  Both<Samples> all;
+std::map<CommonFunction, FunctionParts> by_common_function(
+    const Both<std::vector<StackSamples>>& runs) {
+  Both<StackSamples> all;
   for (const std::size_t side : {0U, 1U}) {
-    for (const Samples& run : runs[side]) all[side].add(run);
+    for (const StackSamples& run : runs[side]) all[side].add(run);
   }
   const Charging charging({all.data(), &all[1]});
   std::map<const Stack*, Charge> charges;

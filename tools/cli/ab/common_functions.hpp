@@ -48,6 +48,7 @@ struct FunctionPart {
 using FunctionParts = std::map<FunctionPart, PairedTime>;
 
 /// So a function that was renamed or inlined leaves the time of its caller as it was.
-std::map<CommonFunction, FunctionParts> by_common_function(const Both<std::vector<Samples>>& runs);
+std::map<CommonFunction, FunctionParts> by_common_function(
+    const Both<std::vector<StackSamples>>& runs);
 
 }  // namespace stepmeter::cli

@@ -20,9 +20,9 @@ double seconds_per_work(const Figures& steps) {
 /// One side's samples in steps, which its step time is divided among.
 class SampledBuild {
  public:
-  SampledBuild(const std::vector<Samples>& runs, double step_seconds)
+  SampledBuild(const std::vector<StackSamples>& runs, double step_seconds)
       : step_seconds_(step_seconds) {
-    for (const Samples& run : runs) all_.add(runs_.emplace_back(run.total_of(TimeKind::step)));
+    for (const StackSamples& run : runs) all_.add(runs_.emplace_back(run.total_of(TimeKind::step)));
   }
 
   /// Of some of the seconds that were sampled.
@@ -72,7 +72,8 @@ struct Estimate {
 /// Owns the rule by which a function is listed as taking longer on one side.
 class ChangeFinder {
  public:
-  ChangeFinder(const Both<std::vector<Samples>>& runs, const StepTimes& times, bool with_pauses)
+  ChangeFinder(const Both<std::vector<StackSamples>>& runs, const StepTimes& times,
+               bool with_pauses)
       : times_(times),
         builds_{SampledBuild(runs[0], times.base_seconds),
                 SampledBuild(runs[1], times.next_seconds)},
@@ -221,23 +222,23 @@ StepTimes step_times_of(const Comparison& comparison) {
   std::vector<double> ratios;
   double longer_wait = 0;
   for (std::size_t at = 0; at < comparison.pairs.size(); ++at) {
-    const Figures base = comparison.basis.steps_of(*comparison.base.runs[at]);
-    const Figures next = comparison.basis.steps_of(*comparison.next.runs[at]);
+    const Figures base = comparison.corrections.steps_of(*comparison.base.runs[at]);
+    const Figures next = comparison.corrections.steps_of(*comparison.next.runs[at]);
     const double base_step = base.batch_cost.value_or(1);
     const double next_step = base_step * seconds_per_work(next) / seconds_per_work(base);
     base_seconds.push_back(base_step * (1 - cpu_wait_share(base)));
     ratios.push_back(next_step * (1 - cpu_wait_share(next)) / base_seconds.back());
     longer_wait += next_step * cpu_wait_share(next) - base_step * cpu_wait_share(base);
   }
-  const Sample slowdown(ratios);
-  const double base = Sample(base_seconds).geometric_mean();
+  const LogStatistics slowdown(ratios);
+  const double base = LogStatistics(base_seconds).geometric_mean();
   const double next = base * slowdown.geometric_mean();
   return {base, next, next * std::sqrt(slowdown.variance / slowdown.size),
-          comparison.basis.takes_out_wait() ? 0 : std::max(longer_wait / slowdown.size, 0.0)};
+          comparison.corrections.takes_out_wait() ? 0 : std::max(longer_wait / slowdown.size, 0.0)};
 }
 
-FunctionChanges function_changes(const Both<std::vector<Samples>>& runs, const StepTimes& times,
-                                 bool with_pauses) {
+FunctionChanges function_changes(const Both<std::vector<StackSamples>>& runs,
+                                 const StepTimes& times, bool with_pauses) {
   const ChangeFinder finder(runs, times, with_pauses);
   return {finder.longer_in(1), finder.longer_in(0)};
 }

@@ -32,7 +32,7 @@ struct FunctionChanges {
 /// Those that stand out from the noise and are large beside the slowdown. One in another thread is
 /// listed only if the meter's thread waits longer too, or less long. Each side has the samples of
 /// each of its runs.
-FunctionChanges function_changes(const Both<std::vector<Samples>>& runs, const StepTimes& times,
-                                 bool with_pauses);
+FunctionChanges function_changes(const Both<std::vector<StackSamples>>& runs,
+                                 const StepTimes& times, bool with_pauses);
 
 }  // namespace stepmeter::cli

@@ -10,7 +10,7 @@ namespace stepmeter::cli {
 namespace {
 
 ByName<Job> jobs_by_name(const Jobs& jobs) {
-  ByName<Side> stages;
+  ByName<JobList> stages;
   for (const Job& job : jobs) {
     if (job.has_sums) stages[job.run.name].push_back(&job);
   }
@@ -60,7 +60,7 @@ std::optional<Job> job_named(const Jobs& jobs, const std::string& name) {
   return text != nullptr ? std::optional(*text) : std::nullopt;
 }
 
-JudgedNames choose_names(const Both<SideRun>& runs, const Gate& gate) {
+JudgedNames choose_names(const Both<RunInPair>& runs, const Gate& gate) {
   constexpr double least_share = 0.05;
   constexpr std::size_t most_notes = 8;
   const Both<ByName<Job>> jobs{jobs_by_name(runs[0].jobs), jobs_by_name(runs[1].jobs)};

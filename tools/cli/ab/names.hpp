@@ -18,6 +18,6 @@ struct JudgedNames {
 };
 
 /// Those that the gate names. Else all with 5% of the step time on a side, or a loss that diverged.
-JudgedNames choose_names(const Both<SideRun>& runs, const Gate& gate);
+JudgedNames choose_names(const Both<RunInPair>& runs, const Gate& gate);
 
 }  // namespace stepmeter::cli

@@ -43,7 +43,7 @@ std::int64_t text_records_in(const std::string& folder, const TextOptions& text)
 }
 
 /// Returns why it must be stopped, or nothing once it has ended.
-std::string watch_to_end(KeptProgram& program, SideRun& run, const TextOptions& text,
+std::string watch_to_end(KeptProgram& program, RunInPair& run, const TextOptions& text,
                          const RunLimits& limits) {
   const std::int64_t start_ns = detail::steady_ns();
   double grew_at = 0;
@@ -81,7 +81,7 @@ std::string watch_to_end(KeptProgram& program, SideRun& run, const TextOptions& 
   return "interrupted";
 }
 
-void read_side(SideRun& run, const PairOptions& options, const Ending& ending) {
+void read_side(RunInPair& run, const PairOptions& options, const Ending& ending) {
   const TextOptions& text = options.text;
   std::string refusal;
   try {
@@ -120,8 +120,8 @@ std::string new_side_folder(const PairOptions& options, std::size_t side, const 
   return new_run_folder(std::filesystem::path(options.out) / side_names[side], kind);
 }
 
-SideRun run_whole(const PairOptions& options, std::size_t side, const RunLimits& limits) {
-  SideRun run;
+RunInPair run_whole(const PairOptions& options, std::size_t side, const RunLimits& limits) {
+  RunInPair run;
   run.folder = new_side_folder(options, side, "whole");
   const std::int64_t start_ns = detail::steady_ns();
   Ending ending;
@@ -135,10 +135,10 @@ SideRun run_whole(const PairOptions& options, std::size_t side, const RunLimits&
   return run;
 }
 
-Both<SideRun> run_in_turns(const PairOptions& options, const TurnSettings& turns,
-                           std::size_t first) {
-  Both<SideRun> runs;
-  Both<std::optional<SideInTurns>> sides;
+Both<RunInPair> run_in_turns(const PairOptions& options, const TurnSettings& turns,
+                             std::size_t first) {
+  Both<RunInPair> runs;
+  Both<std::optional<ProgramInTurns>> sides;
   // With one seed, the same steps are lead-ins on both sides.
   const unsigned seed = std::random_device()();
   for (const std::size_t side : {first, 1 - first}) {
@@ -154,7 +154,7 @@ Both<SideRun> run_in_turns(const PairOptions& options, const TurnSettings& turns
     try {
       sides[side]->take_turn();
     } catch (const TurnTooLong& cause) {
-      throw SideFailed(side, runs[side].folder, cause.what());
+      throw ProgramFailed(side, runs[side].folder, cause.what());
     } catch (const NoTurns& cause) {
       refuse(side, cause.what());
     }
@@ -163,7 +163,7 @@ Both<SideRun> run_in_turns(const PairOptions& options, const TurnSettings& turns
     if (ending && ending->code != 0 && runs[side].jobs.empty()) {
       read_side(runs[side], options, *ending);
       if (!runs[side].failure.empty())
-        throw SideFailed(side, runs[side].folder, runs[side].failure);
+        throw ProgramFailed(side, runs[side].folder, runs[side].failure);
     }
     if (ending && sides[side]->meters_that_joined() == 0)
       refuse(side, "it is built on an older release of stepmeter, or runs elsewhere");

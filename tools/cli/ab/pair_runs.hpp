@@ -4,7 +4,7 @@
 #include <array>
 #include <string>
 
-#include "ab/side_in_turns.hpp"
+#include "ab/program_in_turns.hpp"
 #include "log/inputs.hpp"
 
 namespace stepmeter::cli {
@@ -22,8 +22,8 @@ struct PairOptions {
 };
 
 /// In turns, a side crashed or hung. That may be because of the other.
-struct SideFailed : std::runtime_error {
-  SideFailed(std::size_t which, std::string its_folder, const std::string& cause)
+struct ProgramFailed : std::runtime_error {
+  ProgramFailed(std::size_t which, std::string its_folder, const std::string& cause)
       : std::runtime_error(cause), side(which), folder(std::move(its_folder)) {}
 
   std::size_t side;
@@ -31,7 +31,7 @@ struct SideFailed : std::runtime_error {
 };
 
 /// What one program did in one pair.
-struct SideRun {
+struct RunInPair {
   std::string folder;
   Jobs jobs;
   std::string failure;  ///< How it ended, if not well.
@@ -54,7 +54,7 @@ std::string new_side_folder(const PairOptions& options, std::size_t side, const 
 /// It logs to `folder`.
 Invocation invocation_of(const PairOptions& options, std::size_t side, const std::string& folder);
 
-SideRun run_whole(const PairOptions& options, std::size_t side, const RunLimits& limits);
+RunInPair run_whole(const PairOptions& options, std::size_t side, const RunLimits& limits);
 
 struct TurnSettings {
   std::string name;
@@ -64,7 +64,7 @@ struct TurnSettings {
 };
 
 /// Throws `NoTurns`, also if a side fails. After an interrupt the runs are empty.
-Both<SideRun> run_in_turns(const PairOptions& options, const TurnSettings& turns,
-                           std::size_t first);
+Both<RunInPair> run_in_turns(const PairOptions& options, const TurnSettings& turns,
+                             std::size_t first);
 
 }  // namespace stepmeter::cli

@@ -35,8 +35,8 @@ Both<double> steps_in_turn(const Job& base, const Job& next, double turn_seconds
 /// The runs of one name, each side in the order of the pairs.
 struct NamedRuns {
   std::string name;
-  Both<Side> whole = {};
-  Both<Side> in_turns = {};
+  Both<JobList> whole = {};
+  Both<JobList> in_turns = {};
   bool takes_turns = false;
 };
 
@@ -127,7 +127,7 @@ class PairRunner {
   }
 
   void add_whole_pair() {
-    const std::optional<Both<SideRun>> pair = whole_.run_pair();
+    const std::optional<Both<RunInPair>> pair = whole_.run_pair();
     if (!pair) return;
     if (names_.empty()) {
       JudgedNames chosen = choose_names(*pair, gate_);
@@ -135,7 +135,7 @@ class PairRunner {
       notes_ = std::move(chosen.notes);
     }
     for (const std::size_t side : {0U, 1U}) {
-      const SideRun& run = (*pair)[side];
+      const RunInPair& run = (*pair)[side];
       if (run.folder.empty()) continue;
       for (NamedRuns& runs : names_) keep(run, side, runs, false);
       if (run.failure.empty()) loss_.add(run.jobs, side == 1);
@@ -146,14 +146,14 @@ class PairRunner {
     if (whole_.count() == (options_.turn_ms_given ? 1 : first_whole_pairs)) plan_turns();
   }
 
-  void keep(const SideRun& run, std::size_t side, NamedRuns& runs, bool in_turns) {
+  void keep(const RunInPair& run, std::size_t side, NamedRuns& runs, bool in_turns) {
     const std::optional<Job> logged = job_named(run.jobs, runs.name);
     std::string failure = run.failure;
     if (failure.empty() && !logged)
       failure =
           run.jobs.empty() ? no_log_failure : fmt::format("it logged no run named '{}'", runs.name);
     if (!failure.empty()) failure += "; see " + output_in(run.folder);
-    Side& kept = (in_turns ? runs.in_turns : runs.whole)[side];
+    JobList& kept = (in_turns ? runs.in_turns : runs.whole)[side];
     Job& job = jobs_.emplace_back(job_of_trial(logged ? &*logged : nullptr, failure, run.folder));
     job.run.name = runs.name;
     job.intervals.clear();
@@ -192,19 +192,19 @@ class PairRunner {
     const TurnSettings turns{
         runs.name, steps_in_turn(*runs.whole[0][0], *runs.whole[1][0], options_.turn_ms / 1000),
         whole_.patience_seconds(), !options_.turn_ms_given};
-    const Both<SideRun> pair = run_in_turns(whole_.options(), turns, runs.in_turns[0].size() % 2);
+    const Both<RunInPair> pair = run_in_turns(whole_.options(), turns, runs.in_turns[0].size() % 2);
     if (interrupt() != 0) return;
     for (const std::size_t side : {0U, 1U}) {
       const std::optional<Job> job = job_named(pair[side].jobs, runs.name);
       const std::string flaw = job ? job->flaw() : "is not logged";
-      if (!flaw.empty()) throw SideFailed(side, pair[side].folder, "its run " + flaw);
+      if (!flaw.empty()) throw ProgramFailed(side, pair[side].folder, "its run " + flaw);
     }
     LossCheck with_turns = loss_;
     with_turns.add(pair[0].jobs, false);
     if (whole_.count() > 1 && loss_.base_repeats_itself() && !with_turns.base_repeats_itself())
       throw NoTurns("BASE computes another loss beside NEW, as when both use one file");
     for (const std::size_t side : {0U, 1U}) keep(pair[side], side, runs, true);
-  } catch (const SideFailed& failure) {
+  } catch (const ProgramFailed& failure) {
     if (runs.in_turns[0].empty()) {
       return give_up_turns(fmt::format("{} failed beside the other: {}; see {}",
                                        side_labels[failure.side], failure.what(),
@@ -234,7 +234,7 @@ class PairRunner {
   [[nodiscard]] NextStep measure_again(const Comparison& comparison) const {
     const std::optional<int> more = comparison.decision.value_or(Decision()).more_runs;
     const Job& run = *comparison.next.runs.at(0);
-    if (!more && comparison.basis.leaves_in_wait() && !run.run.context.openmp.empty() &&
+    if (!more && comparison.corrections.leaves_in_wait() && !run.run.context.openmp.empty() &&
         run.summary.resources.value_or(Resources()).active_threads > 1)
       return {
           "Use one thread, whose wait for a CPU can be taken out", {}, {{"OMP_NUM_THREADS", "1"}}};

@@ -38,7 +38,7 @@ RunLimits WholeRuns::limits(double other_side_seconds) const {
           2 * budget_seconds_ * short_run};
 }
 
-void WholeRuns::cut_short(const SideRun& run, bool other_side_ended) {
+void WholeRuns::cut_short(const RunInPair& run, bool other_side_ended) {
   constexpr double fewest_steps = 6;
   const Job& job = *training_job(run.jobs);
   const double seconds = budget_seconds_ * (other_side_ended && !is_cut_ ? long_run : short_run);
@@ -53,15 +53,15 @@ void WholeRuns::cut_short(const SideRun& run, bool other_side_ended) {
   say(fmt::format("each run is cut short to {} steps, to fit the budget", steps));
 }
 
-std::optional<Both<SideRun>> WholeRuns::run_pair() {
-  Both<SideRun> runs;
+std::optional<Both<RunInPair>> WholeRuns::run_pair() {
+  Both<RunInPair> runs;
   const std::size_t first = count_ % 2;
   for (const std::size_t side : {first, 1 - first}) {
-    const SideRun& run = runs[side] = run_whole(options_, side, limits(runs[1 - side].seconds));
+    const RunInPair& run = runs[side] = run_whole(options_, side, limits(runs[1 - side].seconds));
     if (interrupt() != 0) return std::nullopt;
     if (run.was_too_long) {
       cut_short(run, side != first);
-      for (const SideRun& each : runs) std::filesystem::remove_all(each.folder);
+      for (const RunInPair& each : runs) std::filesystem::remove_all(each.folder);
       return run_pair();
     }
     if (!run.failure.empty()) break;

@@ -16,7 +16,7 @@ class WholeRuns {
       : options_(std::move(options)), budget_seconds_(budget_seconds), is_binding_(is_binding) {}
 
   /// The first pair begins again with fewer steps if it is too long. Empty after an interrupt.
-  std::optional<Both<SideRun>> run_pair();
+  std::optional<Both<RunInPair>> run_pair();
 
   [[nodiscard]] const PairOptions& options() const { return options_; }
   [[nodiscard]] std::size_t count() const { return count_; }
@@ -29,7 +29,7 @@ class WholeRuns {
 
  private:
   [[nodiscard]] RunLimits limits(double other_side_seconds) const;
-  void cut_short(const SideRun& run, bool other_side_ended);
+  void cut_short(const RunInPair& run, bool other_side_ended);
 
   PairOptions options_;
   double budget_seconds_;

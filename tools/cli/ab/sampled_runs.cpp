@@ -21,12 +21,13 @@ void add_sentence(Strings& notes, std::string text) {
 }
 
 /// The run is ended after `seconds`. Its logs are not kept.
-Samples sample_run(const PairOptions& options, std::size_t side, const SamplerSettings& settings,
-                   StackTable& stacks, double seconds, std::string& problem) {
+StackSamples sample_run(const PairOptions& options, std::size_t side,
+                        const SamplerSettings& settings, StackTable& stacks, double seconds,
+                        std::string& problem) {
   const std::filesystem::path folder = new_side_folder(options, side, "sampled");
   Invocation invocation = sampled(invocation_of(options, side, folder), settings);
   invocation.variables["STEPMETER_LIVE"] = "1";
-  Samples samples;
+  StackSamples samples;
   {
     KeptProgram program(invocation, output_in(folder), seconds);
     Sampler sampler(settings, stacks, [descendants = Descendants(program.keeper())]() mutable {
@@ -74,10 +75,10 @@ void name_functions(Comparison& comparison, const PairOptions& options, const Ga
   SamplerSettings settings;
   settings.name = comparison.name;
   StackTable stacks;
-  Both<std::vector<Samples>> runs;
+  Both<std::vector<StackSamples>> runs;
   for (std::size_t pair = 0; pair < most_pairs; ++pair) {
     for (const std::size_t side : {pair % 2, 1 - pair % 2}) {
-      Samples samples = sample_run(options, side, settings, stacks, seconds / 2, problem);
+      StackSamples samples = sample_run(options, side, settings, stacks, seconds / 2, problem);
       if (samples.count > 0) runs[side].push_back(std::move(samples));
     }
     if (interrupt() != 0) return;

@@ -47,12 +47,12 @@ void take_saved(Comparison& comparison, const AbResult& saved, bool is_anew) {
 
 }  // namespace
 
-SavedComparisons saved_result(Side runs, const Gate& flags) {
+SavedComparisons saved_result(JobList runs, const Gate& flags) {
   std::stable_sort(runs.begin(), runs.end(), [](const Job* left, const Job* right) {
     return left->pair->number < right->pair->number;
   });
-  Side base;
-  Side next;
+  JobList base;
+  JobList next;
   for (const Job* run : runs) (run->pair->side == side_names[0] ? base : next).push_back(run);
   const Gate gate = gate_of(*runs[0]->pair, flags);
   const bool is_anew = flags.metric_given || flags.tolerance_given || flags.loss_given ||
@@ -94,7 +94,7 @@ void save_result(const Comparisons& comparisons, const Gate& gate, const Strings
                           each.loss_match,
                           each.earlier_pairs,
                           each.faster_functions};
-    for (const Side* side : {&each.base.runs, &each.next.runs}) {
+    for (const JobList* side : {&each.base.runs, &each.next.runs}) {
       for (const Job* run : *side) {
         PairMember& pair = *by_folder[folders.at(run)].emplace_back(*run).pair;
         pair.sequential = gate.pairing == Pairing::sequential;

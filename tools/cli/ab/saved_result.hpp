@@ -12,7 +12,7 @@ struct SavedComparisons {
 
 /// `runs` are those that one `ab` judged. The verdicts are the saved ones, unless `flags` has a
 /// flag of the gate: then the pairs are judged anew, and a note says so.
-SavedComparisons saved_result(Side runs, const Gate& flags);
+SavedComparisons saved_result(JobList runs, const Gate& flags);
 
 /// Writes the result beside each run that it judges, for `saved_result` to read. `folders` has
 /// those of the runs.

@@ -24,16 +24,19 @@ double share_asleep(const Job& run, const Figures& steps) {
 }
 
 /// NEW's share less BASE's, for each pair. A sample is of logarithms, so each is an exponent.
-Sample changes_in(const Comparison& pairs, Share share) {
-  const auto share_of = [&](const Job* run) { return share(*run, pairs.basis.steps_of(*run)); };
+LogStatistics changes_in(const Comparison& pairs, Share share) {
+  const auto share_of = [&](const Job* run) {
+    return share(*run, pairs.corrections.steps_of(*run));
+  };
   std::vector<double> changes;
   changes.reserve(pairs.pairs.size());
   for (std::size_t at = 0; at < pairs.pairs.size(); ++at)
     changes.push_back(std::exp(share_of(pairs.next.runs[at]) - share_of(pairs.base.runs[at])));
-  return Sample(changes);
+  return LogStatistics(changes);
 }
 
-bool differ(const Sample& whole, const Sample& in_turns, double harmless, Pairing looks) {
+bool differ(const LogStatistics& whole, const LogStatistics& in_turns, double harmless,
+            Pairing looks) {
   const double margin_of_turns = in_turns.size < 2 ? 0 : paired_margin(in_turns, Pairing::fixed);
   return std::fabs(whole.mean - in_turns.mean) - harmless >
          std::hypot(paired_margin(whole, looks), margin_of_turns);
@@ -42,7 +45,7 @@ bool differ(const Sample& whole, const Sample& in_turns, double harmless, Pairin
 }  // namespace
 
 bool contradicts_turns(const Comparison& whole, const Comparison& in_turns, const Gate& gate) {
-  const Sample of_turns = ratios_of(in_turns.pairs);
+  const LogStatistics of_turns = ratios_of(in_turns.pairs);
   // A gap that could neither move a verdict far, nor an estimate by a seventh.
   const double harmless =
       std::max(std::min(gate.tolerance / 2, 0.02), std::fabs(of_turns.mean) / 7);

@@ -18,39 +18,39 @@ constexpr double stale_baseline_gain = 1.25;
 bool is_usable(const Job& job, const Gate& gate) { return gate.metric.flaw_of(job).empty(); }
 
 /// There is no loss unless every usable run has it.
-void take_figures(SideResult& side, const Basis& basis, const Gate& gate) {
+void take_figures(JudgedRuns& side, const Corrections& corrections, const Gate& gate) {
   Mean loss;
   bool has_loss = true;
   for (const Job* job : side.runs) {
     if (!job->flaw().empty()) continue;
-    if (is_usable(*job, gate)) side.values.push_back(basis.value_of(*job));
+    if (is_usable(*job, gate)) side.values.push_back(corrections.value_of(*job));
     const auto tail = job->tail_metrics.find(gate.loss);
     has_loss = has_loss && tail != job->tail_metrics.end();
     if (has_loss) loss.add({tail->second, 1});
   }
   if (has_loss) side.loss = loss.value();
   if (!side.values.empty() && like_groups("", side.runs).size() == 1)
-    side.mean = Sample(side.values).geometric_mean();
+    side.mean = LogStatistics(side.values).geometric_mean();
 }
 
-Basis basis_of(const Comparison& comparison, const Gate& gate) {
-  Side usable;
-  for (const Side* side : {&comparison.base.runs, &comparison.next.runs})
+Corrections basis_of(const Comparison& comparison, const Gate& gate) {
+  JobList usable;
+  for (const JobList* side : {&comparison.base.runs, &comparison.next.runs})
     std::copy_if(side->begin(), side->end(), std::back_inserter(usable),
                  [&](const Job* job) { return is_usable(*job, gate); });
   return {usable, gate.metric};
 }
 
 /// With `--scaling`, the rates of one rank are judged.
-double divisor_of(const SideResult& side, const Gate& gate) {
+double divisor_of(const JudgedRuns& side, const Gate& gate) {
   return gate.scaling ? static_cast<double>(side.runs[0]->run.world_size) : 1;
 }
 
 /// NEW over BASE for each pair.
 std::vector<double> pair_ratios(const Comparison& comparison, const Gate& gate,
                                 const std::function<double(const Job&)>& factor) {
-  const SideResult& base = comparison.base;
-  const SideResult& next = comparison.next;
+  const JudgedRuns& base = comparison.base;
+  const JudgedRuns& next = comparison.next;
   std::vector<double> ratios;
   ratios.reserve(base.values.size());
   for (std::size_t at = 0; at < base.values.size(); ++at) {
@@ -68,7 +68,7 @@ Decision decide_on(Comparison& comparison, const Gate& gate) {
   } else {
     const std::vector<double> ratios = pair_ratios(comparison, gate, as_it_is);
     for (const double ratio : ratios) comparison.pairs.push_back(ratio - 1);
-    decision = decide_pairs(Sample(ratios), gate.pairing, gate.tolerated(),
+    decision = decide_pairs(LogStatistics(ratios), gate.pairing, gate.tolerated(),
                             gate.metric.higher_is_better(), ratios_of(comparison.earlier_pairs));
   }
   return gate.scaling && !gate.min_efficiency
@@ -97,7 +97,7 @@ std::string explain(const Comparison& comparison, const Decision& decision, cons
   }
   if (!decision.change.may_be_none())
     return fmt::format("it is {}, by about as much as the tolerance", metric.worse());
-  return comparison.basis.leaves_in_wait()
+  return comparison.corrections.leaves_in_wait()
              ? "the runs vary too much, as other work on the host was in their way"
              : "the runs vary too much";
 }
@@ -149,13 +149,13 @@ void judge_loss(Comparison& comparison, const Gate& gate) {
 
 /// In a folder that is reused, the healthy runs of earlier nights can outvote tonight's.
 void judge_latest_runs(Comparison& comparison, const Gate& gate) {
-  const Side& runs = comparison.next.runs;
+  const JobList& runs = comparison.next.runs;
   const std::size_t first = runs.size() - nights_of(runs).back().size();
   if (first == 0 || gate.scaling || gate.same_path || gate.pairing != Pairing::none) return;
-  const Basis& basis = comparison.basis;
+  const Corrections& corrections = comparison.corrections;
   const Decision latest =
-      decide(basis.sample_of(comparison.base.runs),
-             basis.sample_of({runs.begin() + static_cast<std::ptrdiff_t>(first), runs.end()}),
+      decide(corrections.sample_of(comparison.base.runs),
+             corrections.sample_of({runs.begin() + static_cast<std::ptrdiff_t>(first), runs.end()}),
              gate.tolerance, gate.metric.higher_is_better());
   if (!latest.is_beyond) return;
   const bool is_clear = latest.verdict == Verdict::regression && latest.change.bounds;
@@ -182,7 +182,7 @@ void advise_on_baseline(Comparison& comparison, const Decision& decision, const 
 
 void add_notes_of_runs(Comparison& comparison) {
   constexpr std::size_t most_notes = 40;
-  for (const Side* side : {&comparison.base.runs, &comparison.next.runs}) {
+  for (const JobList* side : {&comparison.base.runs, &comparison.next.runs}) {
     for (const Job* job : *side) {
       for (const std::string& note : job->notes) {
         if (comparison.notes.size() < most_notes)
@@ -205,31 +205,32 @@ void add_mistakes_of_new(Comparison& comparison) {
 }
 
 void describe_change(Comparison& comparison, const Gate& gate) {
-  const Side& base = comparison.base.runs;
-  const Side& next = comparison.next.runs;
-  const Basis& basis = comparison.basis;
+  const JobList& base = comparison.base.runs;
+  const JobList& next = comparison.next.runs;
+  const Corrections& corrections = comparison.corrections;
   if (gate.metric.is_wall_time())
-    comparison.time_changes = time_changes(base, next, basis, gate.pairing != Pairing::none);
+    comparison.time_changes = time_changes(base, next, corrections, gate.pairing != Pairing::none);
   if (!gate.scaling)
     comparison.pause_changes = pause_changes(base, next, gate.pairing != Pairing::none);
-  if (basis.takes_out_wait()) comparison.wall_change = wall_change_of(base, next, basis);
-  if (basis.leaves_in_wait()) comparison.cpu_change = cpu_change_of(comparison);
+  if (corrections.takes_out_wait())
+    comparison.wall_change = wall_change_of(base, next, corrections);
+  if (corrections.leaves_in_wait()) comparison.cpu_change = cpu_change_of(comparison);
 }
 
 /// The verdict is `unusable` until there is evidence for another.
-Comparison judge(const std::string& name, Sides sides, const Gate& gate) {
+Comparison judge(const std::string& name, ComparedJobs sides, const Gate& gate) {
   Comparison comparison;
   comparison.name = name;
   comparison.reasons = std::move(sides.doubts);
   comparison.notes = std::move(sides.notes);
   comparison.earlier_pairs = std::move(sides.earlier_pairs);
-  const Side& base = comparison.base.runs = std::move(sides.base);
-  const Side& next = comparison.next.runs = std::move(sides.next);
+  const JobList& base = comparison.base.runs = std::move(sides.base);
+  const JobList& next = comparison.next.runs = std::move(sides.next);
   comparison.unit = unit_of(base, next);
-  comparison.basis = basis_of(comparison, gate);
-  take_figures(comparison.base, comparison.basis, gate);
-  take_figures(comparison.next, comparison.basis, gate);
-  if (std::string note = comparison.basis.note(); !note.empty())
+  comparison.corrections = basis_of(comparison, gate);
+  take_figures(comparison.base, comparison.corrections, gate);
+  take_figures(comparison.next, comparison.corrections, gate);
+  if (std::string note = comparison.corrections.note(); !note.empty())
     comparison.notes.push_back(std::move(note));
   add_mistakes_of_new(comparison);
   add_notes_of_runs(comparison);
@@ -273,34 +274,35 @@ Comparisons compare(const Jobs& base, const Jobs& next, const Gate& gate) {
   return comparisons;
 }
 
-Sample ratios_of(const std::vector<double>& changes) {
+LogStatistics ratios_of(const std::vector<double>& changes) {
   std::vector<double> ratios;
   ratios.reserve(changes.size());
   for (const double change : changes) ratios.push_back(1 + change);
-  return Sample(ratios);
+  return LogStatistics(ratios);
 }
 
 Decision decide_again(const Comparison& comparison, const Gate& gate,
                       const std::function<double(const Job&)>& factor) {
   const bool higher_is_better = gate.metric.higher_is_better();
   if (gate.pairing != Pairing::none)
-    return decide_pairs(Sample(pair_ratios(comparison, gate, factor)), gate.pairing,
+    return decide_pairs(LogStatistics(pair_ratios(comparison, gate, factor)), gate.pairing,
                         gate.tolerated(), higher_is_better);
-  const auto sample_of = [&](const SideResult& side) {
+  const auto sample_of = [&](const JudgedRuns& side) {
     std::vector<double> values = side.values;
     for (std::size_t at = 0; at < values.size(); ++at)
       values[at] *= factor(*side.runs[at]) / divisor_of(side, gate);
-    Sample sample(values);
-    sample.own_margin = values.size() == 1 ? comparison.basis.sample_of(side.runs).own_margin : 0;
+    LogStatistics sample(values);
+    sample.own_margin =
+        values.size() == 1 ? comparison.corrections.sample_of(side.runs).own_margin : 0;
     return sample;
   };
   return decide(sample_of(comparison.base), sample_of(comparison.next), gate.tolerated(),
                 higher_is_better);
 }
 
-Comparisons compare_pairs(const Side& base, const Side& next, const Gate& gate,
+Comparisons compare_pairs(const JobList& base, const JobList& next, const Gate& gate,
                           const ByName<std::vector<double>>& earlier_pairs) {
-  ByName<Sides> all;
+  ByName<ComparedJobs> all;
   for (const Job* job : base) all[job->run.name].base.push_back(job);
   for (const Job* job : next) all[job->run.name].next.push_back(job);
   Comparisons comparisons;
@@ -308,7 +310,7 @@ Comparisons compare_pairs(const Side& base, const Side& next, const Gate& gate,
     if (const auto found = earlier_pairs.find(name); found != earlier_pairs.end())
       sides.earlier_pairs = found->second;
     Strings failures;
-    for (const Side* side : {&sides.base, &sides.next}) {
+    for (const JobList* side : {&sides.base, &sides.next}) {
       for (const Job* job : *side) {
         if (!job->pair->failure.empty())
           failures.push_back(fmt::format("{} failed: {}", side_labels[side == &sides.next ? 1 : 0],

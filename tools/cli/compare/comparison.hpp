@@ -15,8 +15,8 @@
 
 namespace stepmeter::cli {
 
-struct SideResult {
-  Side runs;
+struct JudgedRuns {
+  JobList runs;
   std::vector<double> values;               ///< As they are judged.
   std::optional<double> mean;               ///< Geometric.
   std::optional<double> loss;               ///< The mean over the runs' last tenths.
@@ -30,11 +30,11 @@ struct Comparison {
   Verdict verdict = Verdict::unusable;
   Strings reasons;
   Strings notes;
-  SideResult base;
-  SideResult next;
+  JudgedRuns base;
+  JudgedRuns next;
   std::optional<Decision> decision;  ///< With `Gate::scaling`, 1 plus its change is the efficiency.
   bool is_settled = true;            ///< More runs would not change the verdict.
-  Basis basis;
+  Corrections corrections;
   std::optional<double> wall_change;  ///< If the wait for a CPU is taken out.
   std::optional<double> cpu_change;   ///< In CPU time per sample, if that wait is left in.
   std::vector<TimeChange> time_changes;
@@ -67,7 +67,7 @@ using Comparisons = std::vector<Comparison>;
 Comparisons compare(const Jobs& base, const Jobs& next, const Gate& gate);
 
 /// For the runs of `ab`, in the order of their pairs. `Gate::pairing` is set.
-Comparisons compare_pairs(const Side& base, const Side& next, const Gate& gate,
+Comparisons compare_pairs(const JobList& base, const JobList& next, const Gate& gate,
                           const ByName<std::vector<double>>& earlier_pairs = {});
 
 /// The decision on other values of the same runs: each as it is judged, times `factor` of its run.
@@ -75,7 +75,7 @@ Decision decide_again(const Comparison& comparison, const Gate& gate,
                       const std::function<double(const Job&)>& factor);
 
 /// NEW over BASE, from the change in each pair.
-Sample ratios_of(const std::vector<double>& changes);
+LogStatistics ratios_of(const std::vector<double>& changes);
 
 /// The worst; `unusable` if there is none.
 Verdict overall(const Comparisons& comparisons);

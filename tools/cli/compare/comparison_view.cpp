@@ -12,11 +12,11 @@
 namespace stepmeter::cli {
 namespace {
 
-std::string side_text(const SideResult& side, const Comparison& comparison, const Gate& gate) {
+std::string side_text(const JudgedRuns& side, const Comparison& comparison, const Gate& gate) {
   return fmt::format("{} ({}{})",
                      side.mean ? gate.metric.format(*side.mean, comparison.unit) : "n/a",
                      counted(side.runs.size(), "run"),
-                     comparison.basis.takes_out_wait() ? ", less the wait for a CPU" : "");
+                     comparison.corrections.takes_out_wait() ? ", less the wait for a CPU" : "");
 }
 
 std::string place_text(const FunctionChange& function) {
@@ -151,7 +151,7 @@ Table verdict_table(const Comparison& comparison, const Gate& gate) {
   return table;
 }
 
-Json side_json(const SideResult& side) {
+Json side_json(const JudgedRuns& side) {
   return {{"runs", side.runs.size()},
           {"mean", or_null(side.mean)},
           {"values", side.values},
@@ -197,7 +197,7 @@ Json json_of(const Comparison& comparison, const Gate& gate) {
 }  // namespace
 
 Section section_of(const Comparison& comparison, const Gate& gate) {
-  const bool has_wait = comparison.basis.takes_out_wait() && gate.metric.text() != "cpu";
+  const bool has_wait = comparison.corrections.takes_out_wait() && gate.metric.text() != "cpu";
   Table times{{has_wait ? "wall time per step" : "time per step", "base", "new", "change"}, {}};
   for (const TimeChange& each : comparison.time_changes) {
     const double change = each.next - each.base;

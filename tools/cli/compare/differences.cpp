@@ -24,7 +24,7 @@ std::string plain_text(const Value& value) {
 }
 
 /// The values that a side's runs have for each setting, where `unset` is one too.
-ByName<std::set<std::string>> values_on(const Side& side) {
+ByName<std::set<std::string>> values_on(const JobList& side) {
   ByName<std::set<std::string>> values;
   ByName<std::size_t> runs_with;
   for (const Job* job : side) {
@@ -45,7 +45,8 @@ std::string values_text(const std::set<std::string>& values) {
                            : joined({values.begin(), values.end()}, " or ");
 }
 
-std::vector<Difference> differences_of(const Side& base, const Side& next, bool only_lasting) {
+std::vector<Difference> differences_of(const JobList& base, const JobList& next,
+                                       bool only_lasting) {
   if (lacks_sums(base) || lacks_sums(next)) return {};
   auto before = values_on(base);
   auto after = values_on(next);
@@ -98,11 +99,11 @@ ByName<std::string> settings_of(const Job& job) {
   return settings;
 }
 
-std::vector<Difference> differences(const Side& base, const Side& next) {
+std::vector<Difference> differences(const JobList& base, const JobList& next) {
   return differences_of(base, next, false);
 }
 
-std::vector<Difference> lasting_differences(const Side& base, const Side& next) {
+std::vector<Difference> lasting_differences(const JobList& base, const JobList& next) {
   return differences_of(base, next, true);
 }
 

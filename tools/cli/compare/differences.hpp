@@ -14,10 +14,10 @@ struct Difference {
   std::string next;
 };
 
-std::vector<Difference> differences(const Side& base, const Side& next);
+std::vector<Difference> differences(const JobList& base, const JobList& next);
 
 /// The same, less what varies on both sides anyway, such as a build number or a rented host.
-std::vector<Difference> lasting_differences(const Side& base, const Side& next);
+std::vector<Difference> lasting_differences(const JobList& base, const JobList& next);
 
 /// The options, tags and context of a job as labelled text.
 ByName<std::string> settings_of(const Job& job);

@@ -11,9 +11,9 @@ namespace stepmeter::cli {
 namespace {
 
 template <class Get>
-std::set<std::string> distinct(std::initializer_list<const Side*> sides, Get get) {
+std::set<std::string> distinct(std::initializer_list<const JobList*> sides, Get get) {
   std::set<std::string> values;
-  for (const Side* side : sides) {
+  for (const JobList* side : sides) {
     for (const Job* job : *side) {
       if (std::string value = get(*job); !value.empty()) values.insert(std::move(value));
     }
@@ -29,7 +29,7 @@ std::string unit_named(const Job& job) { return job.run.unit; }
 
 /// Adds `doubt_about(job)` for the first few jobs that have one.
 template <class Doubt>
-void check_each(const Side& side, const char* label, Strings& doubts, Doubt doubt_about) {
+void check_each(const JobList& side, const char* label, Strings& doubts, Doubt doubt_about) {
   constexpr std::size_t most_listed = 10;
   std::size_t count = 0;
   for (const Job* job : side) {
@@ -52,7 +52,7 @@ std::string outdated_figure_of(const Job& job, const Gate& gate) {
       has_other_time ? "time of a job with pauses" : "loss");
 }
 
-void check_side(const Side& side, const char* label, const Gate& gate, Strings& doubts) {
+void check_side(const JobList& side, const char* label, const Gate& gate, Strings& doubts) {
   if (side.empty()) doubts.push_back(fmt::format("{} has no run of this name", label));
   check_each(side, label, doubts, [&](const Job& job) { return gate.metric.flaw_of(job); });
   check_each(side, label, doubts, [&](const Job& job) { return outdated_figure_of(job, gate); });
@@ -68,10 +68,10 @@ void check_side(const Side& side, const char* label, const Gate& gate, Strings& 
   }
 }
 
-void check_alike(const Side& base, const Side& next, const Gate& gate, Strings& doubts) {
+void check_alike(const JobList& base, const JobList& next, const Gate& gate, Strings& doubts) {
   const auto units = distinct({&base, &next}, unit_named);
   if (units.size() > 1) doubts.push_back("the runs differ in unit: " + all_of(units));
-  const auto check_sizes = [&](std::initializer_list<const Side*> sides, const char* advice) {
+  const auto check_sizes = [&](std::initializer_list<const JobList*> sides, const char* advice) {
     const auto sizes =
         distinct(sides, [](const Job& job) { return std::to_string(job.run.world_size); });
     if (sizes.size() > 1)
@@ -86,7 +86,7 @@ void check_alike(const Side& base, const Side& next, const Gate& gate, Strings& 
 }
 
 template <class Get>
-const Job& median_by(Side side, Get get) {
+const Job& median_by(JobList side, Get get) {
   const auto middle = side.begin() + static_cast<std::ptrdiff_t>(side.size() / 2);
   std::nth_element(side.begin(), middle, side.end(),
                    [&](const Job* left, const Job* right) { return get(*left) < get(*right); });
@@ -163,7 +163,7 @@ const RankFigures* rank_that_never_began(const Job& job, const Job& usual) {
   }
 }
 
-std::optional<double> mean_batch_size(const Side& side) {
+std::optional<double> mean_batch_size(const JobList& side) {
   Mean mean;
   for (const Job* job : side) {
     if (job->batch_size) mean.add({*job->batch_size, 1});
@@ -173,7 +173,7 @@ std::optional<double> mean_batch_size(const Side& side) {
 
 }  // namespace
 
-UsualRun::UsualRun(const Side& runs)
+UsualRun::UsualRun(const JobList& runs)
     : job_(median_by(runs, steps_after_warmup)),
       aborted_share_(
           median_by(runs, [](const Job& job) { return job.aborted_share; }).aborted_share) {}
@@ -196,7 +196,7 @@ std::string aborts_too_many(const Job& job, double usual_share) {
                      percent_text(usual_share));
 }
 
-Strings doubts_about(const Side& base, const Side& next, const Gate& gate) {
+Strings doubts_about(const JobList& base, const JobList& next, const Gate& gate) {
   Strings doubts;
   check_side(base, "BASE", gate, doubts);
   check_side(next, "NEW", gate, doubts);
@@ -207,7 +207,7 @@ Strings doubts_about(const Side& base, const Side& next, const Gate& gate) {
   return doubts;
 }
 
-Strings other_causes(const Side& base, const Side& next) {
+Strings other_causes(const JobList& base, const JobList& next) {
   Strings causes;
   const double base_size = mean_batch_size(base).value_or(0);
   const double next_size = mean_batch_size(next).value_or(0);
@@ -218,7 +218,7 @@ Strings other_causes(const Side& base, const Side& next) {
   return causes;
 }
 
-std::string unit_of(const Side& base, const Side& next) {
+std::string unit_of(const JobList& base, const JobList& next) {
   const auto units = distinct({&base, &next}, unit_named);
   return units.empty() ? "samples" : *units.begin();
 }

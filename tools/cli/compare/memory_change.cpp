@@ -9,7 +9,7 @@
 namespace stepmeter::cli {
 namespace {
 
-const Job* first_that_grows(const Side& side) {
+const Job* first_that_grows(const JobList& side) {
   const auto found = std::find_if(side.begin(), side.end(), [](const Job* job) {
     return job->finding(detail::memory_growing_id) != nullptr;
   });
@@ -19,11 +19,12 @@ const Job* first_that_grows(const Side& side) {
 Decision decide_on_peaks(const std::vector<double>& base, const std::vector<double>& next,
                          const Gate& gate) {
   const double limit = gate.max_memory_rise.value();
-  if (gate.pairing == Pairing::none) return decide(Sample(base), Sample(next), limit, false);
+  if (gate.pairing == Pairing::none)
+    return decide(LogStatistics(base), LogStatistics(next), limit, false);
   std::vector<double> ratios;
   ratios.reserve(base.size());
   for (std::size_t at = 0; at < base.size(); ++at) ratios.push_back(next[at] / base[at]);
-  return decide_pairs(Sample(ratios), gate.pairing, limit, false);
+  return decide_pairs(LogStatistics(ratios), gate.pairing, limit, false);
 }
 
 }  // namespace
@@ -51,8 +52,8 @@ void judge_memory(Comparison& comparison, const Gate& gate) {
       return;
     }
   }
-  comparison.base.peak_memory_bytes = Sample(peaks[0]).geometric_mean();
-  comparison.next.peak_memory_bytes = Sample(peaks[1]).geometric_mean();
+  comparison.base.peak_memory_bytes = LogStatistics(peaks[0]).geometric_mean();
+  comparison.next.peak_memory_bytes = LogStatistics(peaks[1]).geometric_mean();
   if (!gate.max_memory_rise) return;
 
   const Decision decision = decide_on_peaks(peaks[0], peaks[1], gate);

@@ -10,17 +10,17 @@ namespace {
 
 /// Between the sides' geometric means. Empty if a run has no value.
 template <class Get>
-std::optional<double> change_in(const Side& base, const Side& next, Get get) {
+std::optional<double> change_in(const JobList& base, const JobList& next, Get get) {
   std::vector<double> before;
   std::vector<double> after;
-  for (const Side* side : {&base, &next}) {
+  for (const JobList* side : {&base, &next}) {
     for (const Job* run : *side) {
       const std::optional<double> value = get(*run);
       if (value.value_or(0) <= 0) return std::nullopt;
       (side == &base ? before : after).push_back(value.value_or(0));
     }
   }
-  return change_between(Sample(before), Sample(after)).estimate;
+  return change_between(LogStatistics(before), LogStatistics(after)).estimate;
 }
 
 /// The two programs of an `ab` share a machine, and each may choose its GPU.
@@ -41,12 +41,12 @@ std::string other_machine(const Comparison& comparison, const Gate& gate) {
 /// Where the wait for a CPU is left in, the verdict must be the same without it. Pairs meet the
 /// same crowd, so there it is only noise.
 std::string unequal_crowding(const Comparison& comparison, const Gate& gate) {
-  const Basis& basis = comparison.basis;
-  if (!basis.leaves_in_wait() || gate.pairing != Pairing::none) return "";
+  const Corrections& corrections = comparison.corrections;
+  if (!corrections.leaves_in_wait() || gate.pairing != Pairing::none) return "";
   const Decision& decision = comparison.decision.value();
   const double change =
       change_without_wait(decision.change.estimate, comparison.base.runs, comparison.next.runs,
-                          basis, decision.is_beyond ? &HostWait::least : &HostWait::most);
+                          corrections, decision.is_beyond ? &HostWait::least : &HostWait::most);
   if (is_beyond(change, gate.tolerated(), gate.metric.higher_is_better()) == decision.is_beyond)
     return "";
   return fmt::format(
@@ -94,7 +94,7 @@ void look_at_records(Comparison& comparison, const Gate& gate) {
     return;
   std::sort(counts.begin(), counts.end());
   const std::int64_t usual = counts[(counts.size() - 1) / 2];
-  const double usual_value = Sample(comparison.base.values).geometric_mean();
+  const double usual_value = LogStatistics(comparison.base.values).geometric_mean();
   for (std::size_t at = 0; at < comparison.next.runs.size(); ++at) {
     const Job& run = *comparison.next.runs[at];
     const double share = ratio(run.records.value_or(usual), usual).value_or(1);
@@ -121,18 +121,21 @@ void take_second_looks(Comparison& comparison, const Gate& gate) {
 
 std::optional<double> cpu_change_of(const Comparison& comparison) {
   const Metric cpu("cpu");
-  return change_in(comparison.base.runs, comparison.next.runs,
-                   [&](const Job& run) { return cpu.of(run, comparison.basis.steps_of(run)); });
+  return change_in(comparison.base.runs, comparison.next.runs, [&](const Job& run) {
+    return cpu.of(run, comparison.corrections.steps_of(run));
+  });
 }
 
-double wall_change_of(const Side& base, const Side& next, const Basis& basis) {
-  return change_in(base, next, [&](const Job& run) { return basis.wall_value_of(run); }).value();
+double wall_change_of(const JobList& base, const JobList& next, const Corrections& corrections) {
+  return change_in(base, next, [&](const Job& run) { return corrections.wall_value_of(run); })
+      .value();
 }
 
-double change_without_wait(double change, const Side& base, const Side& next, const Basis& basis,
-                           double HostWait::*bound) {
-  const auto by_wait = change_in(
-      base, next, [&](const Job& run) { return basis.without(basis.wait_of(run).*bound, 1); });
+double change_without_wait(double change, const JobList& base, const JobList& next,
+                           const Corrections& corrections, double HostWait::*bound) {
+  const auto by_wait = change_in(base, next, [&](const Job& run) {
+    return corrections.without(corrections.wait_of(run).*bound, 1);
+  });
   return (1 + change) * (1 + by_wait.value()) - 1;
 }
 

@@ -12,10 +12,10 @@ void take_second_looks(Comparison& comparison, const Gate& gate);
 std::optional<double> cpu_change_of(const Comparison& comparison);
 
 /// The change in the metric with the wait for a CPU left in.
-double wall_change_of(const Side& base, const Side& next, const Basis& basis);
+double wall_change_of(const JobList& base, const JobList& next, const Corrections& corrections);
 
 /// What a change would be without one of the bounds on the wait for a CPU.
-double change_without_wait(double change, const Side& base, const Side& next, const Basis& basis,
-                           double HostWait::*bound);
+double change_without_wait(double change, const JobList& base, const JobList& next,
+                           const Corrections& corrections, double HostWait::*bound);
 
 }  // namespace stepmeter::cli

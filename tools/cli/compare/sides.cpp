@@ -12,10 +12,10 @@ namespace stepmeter::cli {
 namespace {
 
 /// Other programs' text logs have no name, and take the only one that the other side has.
-ByName<Side> by_shared_name(const Jobs& jobs, const Jobs& other_side) {
+ByName<JobList> by_shared_name(const Jobs& jobs, const Jobs& other_side) {
   std::set<std::string_view> others;
   for (const Job& job : other_side) others.insert(job.run.name);
-  ByName<Side> sides;
+  ByName<JobList> sides;
   for (const Job& job : jobs) {
     const bool borrows = !job.has_own_name && others.size() == 1;
     sides[borrows ? std::string(*others.begin()) : job.run.name].push_back(&job);
@@ -24,10 +24,10 @@ ByName<Side> by_shared_name(const Jobs& jobs, const Jobs& other_side) {
 }
 
 /// Two sweeps are compared setting by setting.
-ByName<Sides> by_setting(const std::string& name, Sides sides) {
-  ByName<Sides> settings;
+ByName<ComparedJobs> by_setting(const std::string& name, ComparedJobs sides) {
+  ByName<ComparedJobs> settings;
   std::size_t most_on_a_side = 0;
-  for (Side Sides::*which : {&Sides::base, &Sides::next}) {
+  for (JobList ComparedJobs::*which : {&ComparedJobs::base, &ComparedJobs::next}) {
     std::set<std::string> seen;
     for (const Job* job : sides.*which) {
       const std::string setting = tag_of(*job, sweep_tag);
@@ -37,18 +37,19 @@ ByName<Sides> by_setting(const std::string& name, Sides sides) {
     }
     most_on_a_side = std::max(most_on_a_side, seen.size());
   }
-  return most_on_a_side > 1 ? settings : ByName<Sides>{{name, std::move(sides)}};
+  return most_on_a_side > 1 ? settings : ByName<ComparedJobs>{{name, std::move(sides)}};
 }
 
 /// The runs of each CPU and GPU model in NEW are held against those of that model in BASE, or
 /// against all if there are none.
-ByName<Sides> by_machine(const std::string& label, const Sides& sides) {
-  const std::vector<Side> machines = like_machines(sides.next);
+ByName<ComparedJobs> by_machine(const std::string& label, const ComparedJobs& sides) {
+  const std::vector<JobList> machines = like_machines(sides.next);
   if (machines.empty()) return {{label, sides}};
-  ByName<Sides> parts;
-  for (const Side& next : machines) {
+  ByName<ComparedJobs> parts;
+  for (const JobList& next : machines) {
     const MachineModel model(*next[0]);
-    Sides& part = parts[machines.size() > 1 ? fmt::format("{} ({})", label, model.text()) : label];
+    ComparedJobs& part =
+        parts[machines.size() > 1 ? fmt::format("{} ({})", label, model.text()) : label];
     part = sides;
     part.next = next;
     const auto is_other = [&](const Job* job) { return !model.may_be(MachineModel(*job)); };
@@ -78,9 +79,9 @@ Overlap overlap_of(const Job& job, const KnownRuns& base) {
 
 /// The base's own runs among the new ones would water a change down, or stand in for runs that
 /// never took place.
-void drop_shared_runs(Sides& sides, const KnownRuns& base) {
-  Side fresh;
-  Side shared;
+void drop_shared_runs(ComparedJobs& sides, const KnownRuns& base) {
+  JobList fresh;
+  JobList shared;
   for (const Job* job : sides.next) {
     const Overlap overlap = overlap_of(*job, base);
     (overlap == Overlap::whole ? shared : fresh).push_back(job);
@@ -104,7 +105,7 @@ void drop_shared_runs(Sides& sides, const KnownRuns& base) {
 
 /// A log that is empty or has lost its start has no name to be counted under. With `--last`, it
 /// is of no concern if it is older than every run that is kept.
-void drop_old_nameless(ByName<Sides>& all, Side Sides::*which) {
+void drop_old_nameless(ByName<ComparedJobs>& all, JobList ComparedJobs::*which) {
   double oldest_kept = INFINITY;
   for (const auto& entry : all) {
     for (const Job* job : entry.second.*which) {
@@ -115,25 +116,25 @@ void drop_old_nameless(ByName<Sides>& all, Side Sides::*which) {
     return job->nameless && job->start_seconds < oldest_kept && is_finite(oldest_kept);
   };
   for (auto& entry : all) {
-    Side& side = entry.second.*which;
+    JobList& side = entry.second.*which;
     if (std::all_of(side.begin(), side.end(), is_old)) side.clear();
   }
 }
 
 }  // namespace
 
-void keep_newest(Side& side, const Gate& gate) {
+void keep_newest(JobList& side, const Gate& gate) {
   if (gate.last > 0 && side.size() > gate.last)
     side.erase(side.begin(), side.end() - static_cast<std::ptrdiff_t>(gate.last));
 }
 
-ByName<Sides> choose_sides(const Jobs& base, const Jobs& next, const Gate& gate) {
+ByName<ComparedJobs> choose_sides(const Jobs& base, const Jobs& next, const Gate& gate) {
   KnownRuns in_base;
   for (const Job& job : base) in_base.add(job);
-  ByName<Sides> named;
+  ByName<ComparedJobs> named;
   for (auto& [name, side] : by_shared_name(base, next)) named[name].base = std::move(side);
   for (auto& [name, side] : by_shared_name(next, base)) named[name].next = std::move(side);
-  ByName<Sides> all;
+  ByName<ComparedJobs> all;
   ByName<std::string> names;  // Of the runs of each comparison.
   for (auto& [name, whole] : named) {
     for (auto& [label, sides] : by_setting(name, std::move(whole))) {
@@ -153,10 +154,10 @@ ByName<Sides> choose_sides(const Jobs& base, const Jobs& next, const Gate& gate)
     keep_newest(sides.next, gate);
   }
   if (gate.last > 0) {
-    drop_old_nameless(all, &Sides::base);
-    drop_old_nameless(all, &Sides::next);
+    drop_old_nameless(all, &ComparedJobs::base);
+    drop_old_nameless(all, &ComparedJobs::next);
   }
-  ByName<Sides> chosen;
+  ByName<ComparedJobs> chosen;
   for (const std::string& name : gate.names) chosen[name];
   for (auto& [label, sides] : all) {
     const bool wanted =

@@ -5,9 +5,9 @@
 
 namespace stepmeter::cli {
 
-struct Sides {
-  Side base;
-  Side next;
+struct ComparedJobs {
+  JobList base;
+  JobList next;
   Strings doubts;  ///< Why these sides can give no verdict.
   Strings notes;
   std::vector<double> earlier_pairs;
@@ -15,9 +15,9 @@ struct Sides {
 };
 
 /// Applies `--name` and `--last`, and leaves out of NEW what BASE has too.
-ByName<Sides> choose_sides(const Jobs& base, const Jobs& next, const Gate& gate);
+ByName<ComparedJobs> choose_sides(const Jobs& base, const Jobs& next, const Gate& gate);
 
 /// Applies `--last`.
-void keep_newest(Side& side, const Gate& gate);
+void keep_newest(JobList& side, const Gate& gate);
 
 }  // namespace stepmeter::cli

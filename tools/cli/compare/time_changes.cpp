@@ -44,10 +44,11 @@ ByName<double> parts_of(const Figures& steps, Parts kind) {
 }
 
 /// For each part, its seconds in each run.
-ByName<std::vector<double>> parts_by_run(const Side& side, const Basis& basis, Parts kind) {
+ByName<std::vector<double>> parts_by_run(const JobList& side, const Corrections& corrections,
+                                         Parts kind) {
   ByName<std::vector<double>> parts;
   for (std::size_t at = 0; at < side.size(); ++at) {
-    for (const auto& [part, seconds] : parts_of(basis.steps_of(*side[at]), kind))
+    for (const auto& [part, seconds] : parts_of(corrections.steps_of(*side[at]), kind))
       parts.try_emplace(part, side.size()).first->second[at] = seconds;
   }
   return parts;
@@ -57,9 +58,9 @@ double mean_of(const std::vector<double>& values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
 }
 
-double mean_wait(const Side& side, const Basis& basis) {
+double mean_wait(const JobList& side, const Corrections& corrections) {
   std::vector<double> shares;
-  for (const Job* run : side) shares.push_back(basis.wait_of(*run).most);
+  for (const Job* run : side) shares.push_back(corrections.wait_of(*run).most);
   return mean_of(shares);
 }
 
@@ -68,7 +69,7 @@ double wall_seconds(const Job& job) {
   return to_seconds(job.summary.wall_ns) - to_seconds(job.summary.time_ns.meter);
 }
 
-double mean_wall_seconds(const Side& side) {
+double mean_wall_seconds(const JobList& side) {
   std::vector<double> seconds;
   for (const Job* run : side) seconds.push_back(wall_seconds(*run));
   return mean_of(seconds);
@@ -76,13 +77,13 @@ double mean_wall_seconds(const Side& side) {
 
 }  // namespace
 
-PauseChanges pause_changes(const Side& base, const Side& next, bool paired) {
+PauseChanges pause_changes(const JobList& base, const JobList& next, bool paired) {
   constexpr double least_share_of_wall_time = 0.01;
   constexpr double least_change_of_one_run = 0.25;
   ByName<std::array<std::vector<double>, 2>> seconds;
   ByName<std::array<double, 2>> counts;
   for (const std::size_t side : {0U, 1U}) {
-    const Side& runs = side == 0 ? base : next;
+    const JobList& runs = side == 0 ? base : next;
     for (std::size_t at = 0; at < runs.size(); ++at) {
       for (const auto& [name, pause] : runs[at]->summary.pauses) {
         seconds[name][0].resize(base.size());
@@ -107,23 +108,23 @@ PauseChanges pause_changes(const Side& base, const Side& next, bool paired) {
   return changes;
 }
 
-std::vector<TimeChange> time_changes(const Side& base, const Side& next, const Basis& basis,
-                                     bool paired) {
+std::vector<TimeChange> time_changes(const JobList& base, const JobList& next,
+                                     const Corrections& corrections, bool paired) {
   constexpr double alike_waits = 0.02;
   Parts kind = lacks_sums(base) || lacks_sums(next) ? Parts::without_phases : Parts::all;
-  if (basis.takes_out_wait() && !paired &&
-      std::fabs(mean_wait(base, basis) - mean_wait(next, basis)) > alike_waits)
+  if (corrections.takes_out_wait() && !paired &&
+      std::fabs(mean_wait(base, corrections) - mean_wait(next, corrections)) > alike_waits)
     kind = Parts::by_cpu_use;
-  auto before = parts_by_run(base, basis, kind);
-  auto after = parts_by_run(next, basis, kind);
+  auto before = parts_by_run(base, corrections, kind);
+  auto after = parts_by_run(next, corrections, kind);
   for (const auto& part : before) after[part.first].resize(next.size());
   for (const auto& part : after) before[part.first].resize(base.size());
 
   const double step_seconds = base[0]->summary.batch_cost.value_or(0);
   const bool is_one_a_side = base.size() == 1 && next.size() == 1;
-  const double margin =
-      is_one_a_side ? std::hypot(basis.sample_of(base).own_margin, basis.sample_of(next).own_margin)
-                    : 0;
+  const double margin = is_one_a_side ? std::hypot(corrections.sample_of(base).own_margin,
+                                                   corrections.sample_of(next).own_margin)
+                                      : 0;
   std::vector<TimeChange> changes;
   for (const auto& [part, seconds] : before) {
     TimeChange change{part, mean_of(seconds), mean_of(after[part])};

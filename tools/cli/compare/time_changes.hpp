@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "compare/basis.hpp"
+#include "compare/corrections.hpp"
 
 namespace stepmeter::cli {
 
@@ -20,8 +20,8 @@ struct TimeChange {
 /// of these the largest. The parts hold the wait for a CPU. So where that is taken out, and was not
 /// alike on both sides, the parts are only the time on a CPU and the time asleep. With `paired`,
 /// the sides' runs belong together in their order.
-std::vector<TimeChange> time_changes(const Side& base, const Side& next, const Basis& basis,
-                                     bool paired);
+std::vector<TimeChange> time_changes(const JobList& base, const JobList& next,
+                                     const Corrections& corrections, bool paired);
 
 /// The pauses that changed beyond the noise, in seconds for each time.
 struct PauseChanges {
@@ -29,6 +29,6 @@ struct PauseChanges {
   double wall_time_change = 0;  ///< Of a whole run, as a share of BASE's.
 };
 
-PauseChanges pause_changes(const Side& base, const Side& next, bool paired);
+PauseChanges pause_changes(const JobList& base, const JobList& next, bool paired);
 
 }  // namespace stepmeter::cli

@@ -73,7 +73,7 @@ Cells cells_of(const Job& job) {
 
 /// Nothing is added if none of the group's latest runs gives a value.
 void add_entry(Json& entries, const Group& group, const Metric& metric) {
-  const Side latest = latest_runs(group.jobs);
+  const JobList latest = latest_runs(group.jobs);
   const UsualRun usual(telling_runs(group.jobs));
   std::vector<double> values;
   for (const Job* job : latest) {
@@ -86,7 +86,7 @@ void add_entry(Json& entries, const Group& group, const Metric& metric) {
     }
   }
   if (values.empty()) return;
-  const Sample sample(values);
+  const LogStatistics sample(values);
   Json entry{{"name", metric.text() == "ips" ? group.label : group.label + ' ' + metric.text()},
              {"unit", metric.unit(unit_of(*latest[0]))},
              {"value", sample.variance <= 0 ? values[0] : sample.geometric_mean()}};
@@ -191,7 +191,7 @@ std::string csv_text(const Jobs& jobs) {
 std::string github_benchmark_json(const Jobs& jobs, const Metric& metric) {
   Json entries = Json::array();
   for (const auto& [name, named] : by_name(jobs)) {
-    std::map<std::int64_t, Side> by_world_size;
+    std::map<std::int64_t, JobList> by_world_size;
     for (const Job* job : named) by_world_size[job->run.world_size].push_back(job);
     for (const auto& [ranks, side] : by_world_size) {
       for (const Group& group :

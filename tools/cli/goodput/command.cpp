@@ -29,7 +29,7 @@ Jobs timed_jobs(const Strings& logs) {
 
 int run_goodput(const GoodputOptions& options) {
   const Jobs jobs = timed_jobs(options.logs);
-  const ByName<Side> names = by_name(jobs, options.names);
+  const ByName<JobList> names = by_name(jobs, options.names);
   if (names.empty()) say(options.names.empty() ? "no run was found" : "no run has that --name");
   std::vector<Training> booked;
   for (const auto& [name, named] : names) {

@@ -55,7 +55,7 @@ std::int64_t share_of(std::int64_t whole, std::int64_t part, std::int64_t parts)
 }
 
 /// Of the measured steps of these attempts; empty if there is none.
-std::optional<double> mean_step_ns(const Side& jobs) {
+std::optional<double> mean_step_ns(const JobList& jobs) {
   Mean mean;
   for (const Job* job : jobs)
     mean.add({static_cast<double>(job->summary.batch_ns), static_cast<double>(job->summary.steps)});
@@ -64,7 +64,7 @@ std::optional<double> mean_step_ns(const Side& jobs) {
 
 /// For a training that never got beyond warm-up: the pace of its quickest interval, without that
 /// interval's slowest step.
-std::optional<double> quickest_step_ns(const Side& jobs) {
+std::optional<double> quickest_step_ns(const JobList& jobs) {
   std::optional<double> quickest;
   for (const Job* job : jobs) {
     const MeterIntervals& meter = *job->intervals[0];
@@ -187,7 +187,7 @@ class Bookkeeper {
  public:
   Bookkeeper(const std::string& name, const Attempts& attempts)
       : mean_step_ns_(mean_step_ns(attempts.jobs)) {
-    const Side& jobs = attempts.jobs;
+    const JobList& jobs = attempts.jobs;
     if (!mean_step_ns_) mean_step_ns_ = quickest_step_ns(jobs);
     training_.name = name;
     training_.attempts.resize(jobs.size());
@@ -333,10 +333,10 @@ class Bookkeeper {
 
 }  // namespace
 
-Trainings book_trainings(const std::string& name, const Side& jobs) {
+Trainings book_trainings(const std::string& name, const JobList& jobs) {
   Trainings trainings;
   for (Attempts& attempts : find_trainings(jobs)) {
-    const Side& some = attempts.jobs;
+    const JobList& some = attempts.jobs;
     const auto bare = std::find_if(some.begin(), some.end(),
                                    [](const Job* job) { return job->intervals.empty(); });
     if (attempts.refusal.empty() && bare != some.end()) {

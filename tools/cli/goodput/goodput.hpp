@@ -53,6 +53,6 @@ struct Trainings {
 };
 
 /// `jobs` have one name, and the oldest is first. They were read with their intervals.
-Trainings book_trainings(const std::string& name, const Side& jobs);
+Trainings book_trainings(const std::string& name, const JobList& jobs);
 
 }  // namespace stepmeter::cli

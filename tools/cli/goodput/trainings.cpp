@@ -14,7 +14,7 @@ bool resumes(const Job* job) { return first_step_of(job) > 1; }
 
 bool has_finished(const Job* job) { return job->summary.status == Status::ok; }
 
-std::string why_no_training(const Side& jobs, bool has_others, bool others_resume) {
+std::string why_no_training(const JobList& jobs, bool has_others, bool others_resume) {
   if (jobs[0]->nameless) return "its run record is missing, so its name and start are unknown";
   if (std::none_of(jobs.begin(), jobs.end(), resumes)) {
     if (others_resume)
@@ -103,7 +103,7 @@ void join_restarts(Parts& parts) {
     --later;
     Part* earlier = resumes(later->jobs.front()) ? nullptr : restarted_by(parts, later);
     if (earlier == nullptr) continue;
-    Side& jobs = earlier->jobs;
+    JobList& jobs = earlier->jobs;
     const auto added = jobs.insert(jobs.end(), later->jobs.begin(), later->jobs.end());
     std::inplace_merge(jobs.begin(), added, jobs.end(), began_earlier);
     earlier->tags.add_attempts(later->tags);
@@ -113,7 +113,7 @@ void join_restarts(Parts& parts) {
 }
 
 /// A job that is requeued after it has finished finds nothing left to do.
-Attempts take_idle_end(Side& jobs) {
+Attempts take_idle_end(JobList& jobs) {
   Attempts idle;
   idle.refusal = "it took no step, and the training had finished before it";
   while (jobs.size() > 1 && has_finished(jobs.back()) && has_finished(jobs[jobs.size() - 2]) &&
@@ -126,7 +126,7 @@ Attempts take_idle_end(Side& jobs) {
 
 }  // namespace
 
-std::vector<Attempts> find_trainings(const Side& jobs) {
+std::vector<Attempts> find_trainings(const JobList& jobs) {
   Parts parts;
   for (const Job* job : jobs) {
     if (!resumes(job) || !add_resumed(parts, job)) parts.emplace_back().add(job);

@@ -9,13 +9,13 @@
 namespace stepmeter::cli {
 
 struct Attempts {
-  Side jobs;            ///< Oldest first.
+  JobList jobs;         ///< Oldest first.
   std::string refusal;  ///< Why they cannot be attempts of one training; empty if they can.
   Strings changing_tags;
   bool is_in_doubt = false;  ///< An attempt fits another training just as well.
 };
 
 /// `jobs` have one name, and the oldest is first. Each is in one part of the result.
-std::vector<Attempts> find_trainings(const Side& jobs);
+std::vector<Attempts> find_trainings(const JobList& jobs);
 
 }  // namespace stepmeter::cli

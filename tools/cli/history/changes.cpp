@@ -40,12 +40,12 @@ void add_slowdowns_of(const Levels& one_model, const std::vector<Point>& points,
 }  // namespace
 
 ProgramChanges program_changes(const std::vector<Point>& points,
-                               const std::vector<Observation>& observations, const Basis& basis,
-                               const Gate& gate) {
+                               const std::vector<Observation>& observations,
+                               const Corrections& corrections, const Gate& gate) {
   ProgramChanges found;
   found.machine = machine_factors(points);
   Values factors = found.machine.of_points;
-  const Levels levels(points, observations, factors, basis, gate);
+  const Levels levels(points, observations, factors, corrections, gate);
   found.levels = levels.levels();
   found.changes = levels.changes();
   found.observations = levels.size();
@@ -53,14 +53,14 @@ ProgramChanges program_changes(const std::vector<Point>& points,
   if (found.machine.of_models.size() > 1) {
     for (const std::size_t machine : machines_in_use(points))
       add_slowdowns_of(
-          Levels(points, on_machine(points, observations, machine), factors, basis, gate), points,
-          found.changes);
+          Levels(points, on_machine(points, observations, machine), factors, corrections, gate),
+          points, found.changes);
   }
-  if (!basis.leaves_in_wait()) return found;
+  if (!corrections.leaves_in_wait()) return found;
   for (std::size_t at = 0; at < points.size(); ++at)
-    factors[at] /= basis.without(points[at].wait.most, 1);
+    factors[at] /= corrections.without(points[at].wait.most, 1);
   const std::vector<LevelChange> without_wait =
-      Levels(points, observations, factors, basis, gate).changes();
+      Levels(points, observations, factors, corrections, gate).changes();
   found.may_hide_slowdown =
       std::any_of(without_wait.begin(), without_wait.end(),
                   [](const LevelChange& change) { return change.holds || change.may_be_hosts; });

@@ -16,7 +16,7 @@ struct ProgramChanges {
 };
 
 ProgramChanges program_changes(const std::vector<Point>& points,
-                               const std::vector<Observation>& observations, const Basis& basis,
-                               const Gate& gate);
+                               const std::vector<Observation>& observations,
+                               const Corrections& corrections, const Gate& gate);
 
 }  // namespace stepmeter::cli

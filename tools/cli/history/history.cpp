@@ -30,7 +30,7 @@ void find_news(History& history, std::vector<Observation> observations, const Ga
   const std::vector<Point> points(history.points.begin(),
                                   history.points.begin() + static_cast<std::ptrdiff_t>(known));
   const std::vector<LevelChange> then =
-      program_changes(points, observations, history.basis, gate).changes;
+      program_changes(points, observations, history.corrections, gate).changes;
   for (LevelChange& change : history.changes) {
     const auto is_same = [&](const LevelChange& old) {
       return !old.may_be_hosts && is_same_slowdown(change, old);
@@ -55,7 +55,7 @@ void add_notes(History& history, const Group& series, const HistoryOptions& opti
   if (reruns > 0)
     history.notes.push_back("Drawn, but not judged: " + counted(reruns, "rerun") +
                             " of older commits");
-  const Side& jobs = series.jobs;
+  const JobList& jobs = series.jobs;
   if (jobs.size() > 1 && !jobs[0]->has_own_start && !jobs[0]->saved &&
       nights_of(jobs).size() == 1) {
     history.notes.emplace_back(
@@ -74,7 +74,7 @@ void judge_newest(History& history, const Observation& last, const Job& last_run
 
 /// A name has ended once others have run on three days without it, and on more than it has ever
 /// left out. Days are counted, so that one run with a wrong date ends nothing.
-void judge_absence(History& history, const Side& jobs, const Values& days, std::size_t news) {
+void judge_absence(History& history, const JobList& jobs, const Values& days, std::size_t news) {
   const auto days_between = [&](const Job& before, double seconds) {
     const auto first =
         std::upper_bound(days.begin(), days.end(), before.end_seconds() + most_of_a_day);
@@ -128,8 +128,8 @@ History history_of(const Group& series, const Values& days, const Gate& gate,
   history.by = options.by;
   history.points = points_of(series.jobs, options.by, gate);
   const std::vector<Observation> observations = observations_in(history.points);
-  history.basis = measure_points(history.points, gate.metric);
-  ProgramChanges found = program_changes(history.points, observations, history.basis, gate);
+  history.corrections = measure_points(history.points, gate.metric);
+  ProgramChanges found = program_changes(history.points, observations, history.corrections, gate);
   history.levels = std::move(found.levels);
   history.changes = std::move(found.changes);
   history.machine = std::move(found.machine);
@@ -149,7 +149,7 @@ History history_of(const Group& series, const Values& days, const Gate& gate,
   judge_absence(history, series.jobs, days, options.alert);
   if (options.alert > 0 && history.standing != Standing::ended)
     find_news(history, observations, gate, options.alert);
-  if (std::string note = history.basis.note(); !note.empty())
+  if (std::string note = history.corrections.note(); !note.empty())
     history.notes.push_back(std::move(note));
   if (history.standing == Standing::inconclusive) {
     history.notes.emplace_back(
@@ -165,9 +165,9 @@ History history_of(const Group& series, const Values& days, const Gate& gate,
   return history;
 }
 
-ByName<Side> names_in_history(const Jobs& jobs, const Strings& names) {
-  ByName<Side> all = by_name(jobs, names);
-  Side named;
+ByName<JobList> names_in_history(const Jobs& jobs, const Strings& names) {
+  ByName<JobList> all = by_name(jobs, names);
+  JobList named;
   for (const Job& job : jobs) {
     if (!job.nameless) named.push_back(&job);
   }
@@ -178,7 +178,7 @@ ByName<Side> names_in_history(const Jobs& jobs, const Strings& names) {
     return job->nameless && starts.at(job->source) < last_night;
   };
   for (auto each = all.begin(); each != all.end();) {
-    const Side& side = each->second;
+    const JobList& side = each->second;
     each = std::all_of(side.begin(), side.end(), is_old) ? all.erase(each) : std::next(each);
   }
   return all;

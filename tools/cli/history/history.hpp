@@ -21,7 +21,7 @@ struct History {
   std::string unit;
   std::string by;
   std::vector<Point> points;
-  Basis basis;
+  Corrections corrections;
   MachineFactors machine;
   std::vector<std::optional<double>> levels;  ///< For each point that has a value.
   std::vector<LevelChange> changes;           ///< Oldest first.
@@ -45,7 +45,7 @@ History history_of(const Group& series, const Values& days, const Gate& gate,
 
 /// The jobs of each name, less a name that only runs without a record have, from before the last
 /// night. It would stay failed for ever.
-ByName<Side> names_in_history(const Jobs& jobs, const Strings& names);
+ByName<JobList> names_in_history(const Jobs& jobs, const Strings& names);
 
 Histories histories_of(const Jobs& jobs, const Gate& gate, const HistoryOptions& options);
 

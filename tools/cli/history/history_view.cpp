@@ -143,7 +143,7 @@ Json json_of(const History& history, const Gate& gate) {
             {"drift", Json::array()},
             {"notes", machine_remarks(history)}};
   for (const std::string& note : history.notes) json["notes"].push_back(note);
-  for (const Point& point : one_for_each_tag(history.points, history.basis)) {
+  for (const Point& point : one_for_each_tag(history.points, history.corrections)) {
     json["points"].push_back({{"at", point.at},
                               {"value", or_null(point.value)},
                               {"started", point.runs[0]->run.started},

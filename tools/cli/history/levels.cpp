@@ -35,8 +35,8 @@ bool is_same_slowdown(const LevelChange& now, const LevelChange& then) {
 }
 
 Levels::Levels(const std::vector<Point>& points, const std::vector<Observation>& observations,
-               Values factors, const Basis& basis, const Gate& gate)
-    : points_(points), factors_(std::move(factors)), basis_(basis), gate_(gate) {
+               Values factors, const Corrections& corrections, const Gate& gate)
+    : points_(points), factors_(std::move(factors)), corrections_(corrections), gate_(gate) {
   for (const Observation& observation : observations) {
     Values values;
     Observation sound;
@@ -45,7 +45,7 @@ Levels::Levels(const std::vector<Point>& points, const std::vector<Observation>&
     }
     if (sound.empty()) continue;
     observations_.push_back(std::move(sound));
-    values_.push_back(Sample(values).geometric_mean());
+    values_.push_back(LogStatistics(values).geometric_mean());
   }
   trend_ = trend_of(values_);
   add_short_first_level();
@@ -139,8 +139,8 @@ bool Levels::holds(std::size_t before, std::size_t after) const {
          from_old(median_of(slice(values_, size() - shortest_level, size()))) > 0;
 }
 
-Side Levels::runs_of(std::size_t first, std::size_t end) const {
-  Side runs;
+JobList Levels::runs_of(std::size_t first, std::size_t end) const {
+  JobList runs;
   for (std::size_t index = first; index < end; ++index) {
     for (const std::size_t at : observations_[index])
       runs.insert(runs.end(), points_[at].sound.begin(), points_[at].sound.end());
@@ -150,7 +150,7 @@ Side Levels::runs_of(std::size_t first, std::size_t end) const {
 
 /// Of the observations that lead away from a change, up to the next. The half that is nearest its
 /// level is taken, as an outlier would decide a mean time.
-Side Levels::typical_runs(std::size_t from, bool forwards) const {
+JobList Levels::typical_runs(std::size_t from, bool forwards) const {
   constexpr std::size_t reach = 20;
   std::size_t first = forwards ? from : from - std::min(from, reach);
   std::size_t end = forwards ? std::min(size(), from + reach) : from + 1;
@@ -166,9 +166,9 @@ Side Levels::typical_runs(std::size_t from, bool forwards) const {
     distances.emplace_back(std::fabs(std::log(values_[at] / trend_.levels[at])), at);
   std::sort(distances.begin(), distances.end());
   distances.resize((distances.size() + 1) / 2);
-  Side runs;
+  JobList runs;
   for (const auto& each : distances) {
-    const Side some = runs_of(each.second, each.second + 1);
+    const JobList some = runs_of(each.second, each.second + 1);
     runs.insert(runs.end(), some.begin(), some.end());
   }
   return runs;
@@ -184,14 +184,15 @@ LevelChange Levels::change_of(const Move& move, std::size_t before, bool drift) 
   change.latest = observations_[place.latest].front();
   change.change = move.change;
   change.slowdown = slowdown_of(move.change.estimate);
-  const Side old_runs = typical_runs(before, false);
-  const Side new_runs = typical_runs(place.likeliest, true);
+  const JobList old_runs = typical_runs(before, false);
+  const JobList new_runs = typical_runs(place.likeliest, true);
   if (gate_.metric.is_wall_time())
-    change.time_changes = time_changes(old_runs, new_runs, basis_, false);
-  if (basis_.takes_out_wait()) change.wall_change = wall_change_of(old_runs, new_runs, basis_);
-  if (basis_.leaves_in_wait()) {
-    const double rest = slowdown_of(
-        change_without_wait(move.change.estimate, old_runs, new_runs, basis_, &HostWait::least));
+    change.time_changes = time_changes(old_runs, new_runs, corrections_, false);
+  if (corrections_.takes_out_wait())
+    change.wall_change = wall_change_of(old_runs, new_runs, corrections_);
+  if (corrections_.leaves_in_wait()) {
+    const double rest = slowdown_of(change_without_wait(move.change.estimate, old_runs, new_runs,
+                                                        corrections_, &HostWait::least));
     change.may_be_hosts = rest <= gate_.tolerance && rest < change.slowdown - 0.01;
   }
   const std::size_t first = drift ? before + 1 : place.earliest;

@@ -46,7 +46,7 @@ class Levels {
  public:
   /// Each point's value is divided by its factor, which is not the program's doing.
   Levels(const std::vector<Point>& points, const std::vector<Observation>& observations,
-         Values factors, const Basis& basis, const Gate& gate);
+         Values factors, const Corrections& corrections, const Gate& gate);
 
   [[nodiscard]] std::size_t size() const { return values_.size(); }
   /// For each point, with its factor.
@@ -61,13 +61,13 @@ class Levels {
   [[nodiscard]] double slowdown_of(double share) const;
   [[nodiscard]] double slowdown_between(std::size_t before, std::size_t after) const;
   [[nodiscard]] bool holds(std::size_t before, std::size_t after) const;
-  [[nodiscard]] Side runs_of(std::size_t first, std::size_t end) const;
-  [[nodiscard]] Side typical_runs(std::size_t from, bool forwards) const;
+  [[nodiscard]] JobList runs_of(std::size_t first, std::size_t end) const;
+  [[nodiscard]] JobList typical_runs(std::size_t from, bool forwards) const;
   [[nodiscard]] LevelChange change_of(const Move& move, std::size_t before, bool drift) const;
 
   const std::vector<Point>& points_;
   Values factors_;
-  const Basis& basis_;
+  const Corrections& corrections_;
   const Gate& gate_;
   std::vector<Observation> observations_;
   Values values_;  ///< Of each observation, as is all in `trend_`.

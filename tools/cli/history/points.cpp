@@ -30,9 +30,9 @@ std::string failure_of(const Job& job, const UsualRun& usual, const Gate& gate) 
 }
 
 /// Those of the points on both sides, so that a lasting change in the length of runs is no failure.
-Side runs_near(const std::vector<Point>& points, std::size_t index) {
+JobList runs_near(const std::vector<Point>& points, std::size_t index) {
   constexpr std::size_t reach = 4;
-  Side near;
+  JobList near;
   for (std::size_t at = index - std::min(index, reach);
        at < std::min(points.size(), index + reach + 1); ++at) {
     for (const Job* job : points[at].runs) {
@@ -42,11 +42,11 @@ Side runs_near(const std::vector<Point>& points, std::size_t index) {
   return near.empty() ? points[index].runs : near;
 }
 
-std::optional<double> mean_of(const Side& runs, const Basis& basis) {
+std::optional<double> mean_of(const JobList& runs, const Corrections& corrections) {
   std::vector<double> values;
-  for (const Job* job : runs) values.push_back(basis.value_of(*job));
+  for (const Job* job : runs) values.push_back(corrections.value_of(*job));
   if (values.empty()) return std::nullopt;
-  const Sample sample(values);
+  const LogStatistics sample(values);
   return sample.variance > 0 ? sample.geometric_mean() : values[0];
 }
 
@@ -77,7 +77,7 @@ void mark_reruns(std::vector<Point>& points) {
 
 }  // namespace
 
-std::vector<Group> series_of(const std::string& name, const Side& jobs, const std::string& by) {
+std::vector<Group> series_of(const std::string& name, const JobList& jobs, const std::string& by) {
   std::vector<Group> groups = like_groups(name, jobs);
   if (groups.size() == 1) return groups;
   const Kinds kinds = kinds_in(groups);
@@ -97,11 +97,11 @@ std::vector<Group> series_of(const std::string& name, const Side& jobs, const st
   return groups;
 }
 
-std::vector<Point> points_of(const Side& jobs, const std::string& by, const Gate& gate) {
+std::vector<Point> points_of(const JobList& jobs, const std::string& by, const Gate& gate) {
   const Kinds kinds = kinds_in(like_groups("", jobs));
   std::vector<Point> points;
   Kinds machines;
-  const std::vector<Side> by_machine = like_machines(jobs);
+  const std::vector<JobList> by_machine = like_machines(jobs);
   for (std::size_t machine = 0; machine < by_machine.size(); ++machine) {
     for (const Job* job : by_machine[machine]) machines[job] = machine;
   }
@@ -129,23 +129,24 @@ std::vector<Point> points_of(const Side& jobs, const std::string& by, const Gate
   return points;
 }
 
-Basis measure_points(std::vector<Point>& points, const Metric& metric) {
-  Side sound;
+Corrections measure_points(std::vector<Point>& points, const Metric& metric) {
+  JobList sound;
   for (const Point& point : points)
     sound.insert(sound.end(), point.sound.begin(), point.sound.end());
-  Basis basis(sound, metric);
+  Corrections corrections(sound, metric);
   for (Point& point : points) {
-    point.value = mean_of(point.sound, basis);
+    point.value = mean_of(point.sound, corrections);
     for (const Job* run : point.sound) {
-      const HostWait wait = basis.wait_of(*run);
+      const HostWait wait = corrections.wait_of(*run);
       point.wait.least += wait.least / static_cast<double>(point.sound.size());
       point.wait.most += wait.most / static_cast<double>(point.sound.size());
     }
   }
-  return basis;
+  return corrections;
 }
 
-std::vector<Point> one_for_each_tag(const std::vector<Point>& points, const Basis& basis) {
+std::vector<Point> one_for_each_tag(const std::vector<Point>& points,
+                                    const Corrections& corrections) {
   std::vector<Point> joined;
   ByName<std::size_t> indexes;
   for (const Point& point : points) {
@@ -159,7 +160,7 @@ std::vector<Point> one_for_each_tag(const std::vector<Point>& points, const Basi
     first.sound.insert(first.sound.end(), point.sound.begin(), point.sound.end());
     first.failure = point.failure;
   }
-  for (Point& point : joined) point.value = mean_of(point.sound, basis);
+  for (Point& point : joined) point.value = mean_of(point.sound, corrections);
   return joined;
 }
 

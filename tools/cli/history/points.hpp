@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "compare/basis.hpp"
+#include "compare/corrections.hpp"
 #include "compare/gate.hpp"
 #include "model/groups.hpp"
 
@@ -16,8 +16,8 @@ struct Point {
   bool tagged = false;
   bool rerun = false;  ///< Of an older commit, beside others. It says nothing of the present level.
   std::size_t night = 0;  ///< Its index among the nights of the history.
-  Side runs;
-  Side sound;                   ///< Those that finished their work.
+  JobList runs;
+  JobList sound;                ///< Those that finished their work.
   std::optional<double> value;  ///< Their geometric mean.
   std::size_t machine = 0;      ///< Its index among the CPU and GPU models of the history.
   HostWait wait;                ///< The mean of theirs.
@@ -26,15 +26,16 @@ struct Point {
 
 /// One for each history of a name. Kinds of runs that take turns night after night are apart. A
 /// kind that only follows another, as when the batch size was changed, goes on with its history.
-std::vector<Group> series_of(const std::string& name, const Side& jobs, const std::string& by);
+std::vector<Group> series_of(const std::string& name, const JobList& jobs, const std::string& by);
 
 /// In order of their first runs.
-std::vector<Point> points_of(const Side& jobs, const std::string& by, const Gate& gate);
+std::vector<Point> points_of(const JobList& jobs, const std::string& by, const Gate& gate);
 
 /// Gives the points their values, and returns how those are measured.
-Basis measure_points(std::vector<Point>& points, const Metric& metric);
+Corrections measure_points(std::vector<Point>& points, const Metric& metric);
 
 /// Joins the nights of each value of the tag. A failure is that of its last night.
-std::vector<Point> one_for_each_tag(const std::vector<Point>& points, const Basis& basis);
+std::vector<Point> one_for_each_tag(const std::vector<Point>& points,
+                                    const Corrections& corrections);
 
 }  // namespace stepmeter::cli

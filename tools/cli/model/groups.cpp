@@ -19,8 +19,8 @@ Traits traits_of(const Job& job) {
 }
 
 /// A run that left no record is taken to be like the one before it.
-std::map<Traits, Side> by_traits(const Side& jobs) {
-  std::map<Traits, Side> alike;
+std::map<Traits, JobList> by_traits(const JobList& jobs) {
+  std::map<Traits, JobList> alike;
   const auto is_known = [](const Job* job) { return !job->nameless || job->measured(); };
   const auto first_known = std::find_if(jobs.begin(), jobs.end(), is_known);
   const Job* known = first_known != jobs.end() ? *first_known : nullptr;
@@ -32,7 +32,7 @@ std::map<Traits, Side> by_traits(const Side& jobs) {
 }
 
 /// For each batch size, the median of those that are like it.
-std::map<double, double> usual_batch_sizes(const Side& jobs) {
+std::map<double, double> usual_batch_sizes(const JobList& jobs) {
   std::vector<double> sizes;
   for (const Job* job : jobs) {
     if (job->batch_size > 0.0 && is_finite(*job->batch_size)) sizes.push_back(*job->batch_size);
@@ -54,20 +54,20 @@ std::string tag_of(const Job& job, const std::string& tag) {
   return found == job.run.tags.end() ? "" : found->second;
 }
 
-bool lacks_sums(const Side& side) {
+bool lacks_sums(const JobList& side) {
   return std::any_of(side.begin(), side.end(), [](const Job* job) { return !job->has_sums; });
 }
 
-ByName<Side> by_name(const Jobs& jobs, const Strings& names) {
-  ByName<Side> sides;
+ByName<JobList> by_name(const Jobs& jobs, const Strings& names) {
+  ByName<JobList> sides;
   for (const Job& job : jobs) {
     if (names.empty() || lists(names, job.run.name)) sides[job.run.name].push_back(&job);
   }
   return sides;
 }
 
-std::vector<Group> like_groups(const std::string& name, const Side& jobs) {
-  std::map<std::pair<Traits, double>, Side> kinds;
+std::vector<Group> like_groups(const std::string& name, const JobList& jobs) {
+  std::map<std::pair<Traits, double>, JobList> kinds;
   for (const auto& [traits, some] : by_traits(jobs)) {
     const std::map<double, double> usual = usual_batch_sizes(some);
     const auto has_size = [&](const Job* job) {
@@ -104,8 +104,8 @@ bool joins_night(double end_seconds, const Job& later) {
   return later.start_seconds <= end_seconds + long_silence_seconds;
 }
 
-std::vector<Side> nights_of(const Side& jobs) {
-  std::vector<Side> nights;
+std::vector<JobList> nights_of(const JobList& jobs) {
+  std::vector<JobList> nights;
   double end = 0;
   for (const Job* job : jobs) {
     if (nights.empty() || !joins_night(end, *job)) nights.emplace_back();
@@ -115,8 +115,8 @@ std::vector<Side> nights_of(const Side& jobs) {
   return nights;
 }
 
-Side latest_runs(const Side& jobs, const std::string& tag) {
-  Side latest = std::move(nights_of(jobs).back());
+JobList latest_runs(const JobList& jobs, const std::string& tag) {
+  JobList latest = std::move(nights_of(jobs).back());
   const std::string newest = tag_of(*jobs.back(), tag);
   const auto is_other = [&](const Job* job) { return tag_of(*job, tag) != newest; };
   latest.erase(std::remove_if(latest.begin(), latest.end(), is_other), latest.end());

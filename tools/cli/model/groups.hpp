@@ -18,28 +18,28 @@ constexpr const char* commit_tag = "commit";
 std::string tag_of(const Job& job, const std::string& tag);
 
 /// Whether one of the jobs is from another trainer's text.
-bool lacks_sums(const Side& side);
+bool lacks_sums(const JobList& side);
 
 struct Group {
   std::string label;  ///< The name, and what tells the group from others of that name.
-  Side jobs;
+  JobList jobs;
 };
 
 /// Only the jobs of `names`, unless that is empty.
-ByName<Side> by_name(const Jobs& jobs, const Strings& names = {});
+ByName<JobList> by_name(const Jobs& jobs, const Strings& names = {});
 
 /// Parts the jobs of one name by unit, world size, batch size, a sweep's setting and a side of
 /// `ab`. A job that died before it showed its batch size goes with the one before it.
-std::vector<Group> like_groups(const std::string& name, const Side& jobs);
+std::vector<Group> like_groups(const std::string& name, const JobList& jobs);
 
 /// A night is jobs with no hour between them in which none ran. Whether `later` is of the night
 /// that has lasted until `end_seconds`, since 1970.
 bool joins_night(double end_seconds, const Job& later);
 
 /// `jobs` are in order of start.
-std::vector<Side> nights_of(const Side& jobs);
+std::vector<JobList> nights_of(const JobList& jobs);
 
 /// Those of the last night that have the newest job's value of the tag. `jobs` is not empty.
-Side latest_runs(const Side& jobs, const std::string& tag = commit_tag);
+JobList latest_runs(const JobList& jobs, const std::string& tag = commit_tag);
 
 }  // namespace stepmeter::cli

@@ -227,6 +227,6 @@ struct Job : Measurement {
 using Jobs = std::list<Job>;
 
 /// Jobs of one name, oldest first.
-using Side = std::vector<const Job*>;
+using JobList = std::vector<const Job*>;
 
 }  // namespace stepmeter::cli

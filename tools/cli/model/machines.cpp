@@ -32,8 +32,8 @@ std::string MachineModel::text() const {
   return cpu + (cpu.empty() || gpu.empty() ? "" : " with ") + gpu;
 }
 
-std::vector<Side> like_machines(const Side& jobs) {
-  std::vector<Side> groups;
+std::vector<JobList> like_machines(const JobList& jobs) {
+  std::vector<JobList> groups;
   std::vector<MachineModel> models;
   for (const Job* job : jobs) {
     const MachineModel model(*job);

@@ -21,7 +21,7 @@ struct MachineModel {
 
 /// Parts jobs by their model, in the order of each model's first job. One that tells no model goes
 /// with the first.
-std::vector<Side> like_machines(const Side& jobs);
+std::vector<JobList> like_machines(const JobList& jobs);
 
 /// The share of step time for which other work on the host kept a job from a CPU. Where one thread
 /// does the work, that is its wait. Otherwise the job may have been in its own way, and threads

@@ -92,7 +92,7 @@ bool ran_at_once(const Job& earlier, const Job& job) {
   return !may_be_skew && job.ran_beside(earlier);
 }
 
-bool starts_over(const Side& earlier, const TrainingTags& earlier_tags, const Side& later,
+bool starts_over(const JobList& earlier, const TrainingTags& earlier_tags, const JobList& later,
                  const TrainingTags& later_tags) {
   const Job* first = later.front();
   const auto next = std::upper_bound(earlier.begin(), earlier.end(), first, began_earlier);

@@ -79,7 +79,7 @@ bool ran_at_once(const Job& earlier, const Job& job);
 /// Whether `later`, which begins at step 1, is what `earlier` did for want of a checkpoint. A run
 /// that begins over an hour later, finishes between two attempts, or runs beside them with another
 /// job id, is not.
-bool starts_over(const Side& earlier, const TrainingTags& earlier_tags, const Side& later,
+bool starts_over(const JobList& earlier, const TrainingTags& earlier_tags, const JobList& later,
                  const TrainingTags& later_tags);
 
 }  // namespace stepmeter::cli

@@ -24,9 +24,9 @@ enum class TailBasis {
   rank_0,     ///< The same on rank 0 alone, as 0.1 saved it.
 };
 
-inline const char* to_string(TailBasis basis) {
-  if (basis == TailBasis::steps) return "steps";
-  return basis == TailBasis::intervals ? "intervals" : "rank_0";
+inline const char* to_string(TailBasis corrections) {
+  if (corrections == TailBasis::steps) return "steps";
+  return corrections == TailBasis::intervals ? "intervals" : "rank_0";
 }
 
 /// More than hosts' clocks differ, a rank takes to start, or one night's runs lie apart.

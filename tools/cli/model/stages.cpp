@@ -56,7 +56,7 @@ void add_stage(Job& job, const Job& stage) {
 
 }  // namespace
 
-Job sum_of_stages(const Side& stages) {
+Job sum_of_stages(const JobList& stages) {
   Job job = *stages[0];
   if (stages.size() == 1) return job;
   std::vector<const Summary*> summaries{&stages[0]->summary};

@@ -8,6 +8,6 @@ namespace stepmeter::cli {
 /// All of their work over all of their time. What lies between the first stage's measured steps and
 /// the last's, such as a later stage's warm-up, is `outside`. `stages` is not empty, and oldest
 /// first.
-Job sum_of_stages(const Side& stages);
+Job sum_of_stages(const JobList& stages);
 
 }  // namespace stepmeter::cli

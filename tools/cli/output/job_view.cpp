@@ -84,9 +84,9 @@ Section section_of(const Job& job) {
   return section;
 }
 
-Side telling_runs(const Side& runs) {
-  Side sound;
-  Side measured;
+JobList telling_runs(const JobList& runs) {
+  JobList sound;
+  JobList measured;
   for (const Job* run : runs) {
     if (run->flaw().empty()) sound.push_back(run);
     if (run->measured()) measured.push_back(run);
@@ -94,7 +94,7 @@ Side telling_runs(const Side& runs) {
   return !sound.empty() ? sound : !measured.empty() ? measured : runs;
 }
 
-MeanRate::MeanRate(const Side& runs) {
+MeanRate::MeanRate(const JobList& runs) {
   for (const Job* run : telling_runs(runs)) {
     const Summary& summary = run->summary;
     const bool in_steps = summary.steps > 0 && summary.samples == 0;
@@ -102,11 +102,11 @@ MeanRate::MeanRate(const Side& runs) {
     if (rate) rates.push_back(*rate);
     unit = (in_steps ? "steps" : unit_of(*run)) + "/s";
   }
-  if (!rates.empty()) mean = rates.size() > 1 ? Sample(rates).geometric_mean() : rates[0];
+  if (!rates.empty()) mean = rates.size() > 1 ? LogStatistics(rates).geometric_mean() : rates[0];
 }
 
 OverviewRow row_of(const Group& group) {
-  const Side latest = latest_runs(group.jobs);
+  const JobList latest = latest_runs(group.jobs);
   OverviewRow row;
   row.name = group.label;
   row.verdict = "ok";

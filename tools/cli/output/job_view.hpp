@@ -17,11 +17,11 @@ Section section_of(const Job& job);
 
 /// The runs that figures and pictures are taken from: the sound ones, or else those that got past
 /// their warm-up, or else all.
-Side telling_runs(const Side& runs);
+JobList telling_runs(const JobList& runs);
 
 /// The geometric mean over like runs.
 struct MeanRate {
-  explicit MeanRate(const Side& runs);
+  explicit MeanRate(const JobList& runs);
 
   std::vector<double> rates;
   std::optional<double> mean;

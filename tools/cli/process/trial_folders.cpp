@@ -74,7 +74,7 @@ const Job* training_job(const Jobs& jobs, const std::string& name) {
   const auto in_steps = [](const Job& job) {
     return job.summary.batch_ns - job.summary.reader_ns.value_or(0);
   };
-  Side named;
+  JobList named;
   std::int64_t longest = 0;
   for (const Job& job : jobs) {
     if (job.nameless || (!name.empty() && job.run.name != name && job.has_sums)) continue;

@@ -34,7 +34,7 @@ struct RowTime : SampledTime {
 
 using RowTimes = std::map<RowKey, RowTime>;
 
-RowTimes row_times_of(const Samples& samples, const Charging& charging) {
+RowTimes row_times_of(const StackSamples& samples, const Charging& charging) {
   RowTimes rows;
   for (const auto& [place, time] : samples.times) {
     const Charge charge = charging.of(*place.stack);
@@ -69,7 +69,7 @@ std::vector<FunctionRow> rows_of_slow_steps(const Profile& profile, const Chargi
   std::vector<SampledStep> slow = profile.slowest;
   while (!slow.empty() && !detail::is_stall(slow.back().samples.step_seconds, median))
     slow.pop_back();
-  Samples of_slow;
+  StackSamples of_slow;
   for (const SampledStep& step : slow) of_slow.add(step.samples);
   RowTimes in_slow = row_times_of(of_slow, charging);
   const std::int64_t ordinary_steps = profile.samples.steps - of_slow.steps;
@@ -119,7 +119,7 @@ Json json_of(const FunctionRow& row) {
 
 ProfileResult result_of(const std::string& name, const Profile& profile, SamplingCost cost) {
   constexpr double smallest_share = 0.005;
-  const Samples& samples = profile.samples;
+  const StackSamples& samples = profile.samples;
   const Charging charging({&samples});
   RowTimes rows = row_times_of(samples, charging);
   const double step_seconds = ratio(samples.step_seconds, samples.steps).value_or(0);

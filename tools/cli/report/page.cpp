@@ -23,9 +23,9 @@ class Page {
   }
 
   void add_jobs(const Jobs& jobs) {
-    Side swept;
-    ByName<Side> paired;
-    ByName<Side> named;
+    JobList swept;
+    ByName<JobList> paired;
+    ByName<JobList> named;
     const bool has_pairs = std::any_of(jobs.begin(), jobs.end(),
                                        [](const Job& job) { return static_cast<bool>(job.pair); });
     for (const Job& job : jobs) {
@@ -49,7 +49,7 @@ class Page {
 
   /// Beside a comparison: what only all of a name's runs can show.
   void add_long_series(const Jobs& jobs) {
-    ByName<Side> named;
+    ByName<JobList> named;
     for (const Job& job : jobs) {
       if (job.run.tags.count(sweep_tag) + job.run.tags.count(pair_tag) == 0)
         named[job.run.name].push_back(&job);
@@ -71,7 +71,7 @@ class Page {
   }
 
  private:
-  void add_pairs(const std::string& started, const Side& runs) {
+  void add_pairs(const std::string& started, const JobList& runs) {
     SavedComparisons saved = saved_result(runs, gate_);
     for (Comparison& comparison : saved.comparisons) {
       comparison.name += dated("ab", started);
@@ -103,9 +103,9 @@ class Page {
                      });
   }
 
-  void add_series(const Jobs& jobs, const ByName<Side>& named, bool only_long) {
+  void add_series(const Jobs& jobs, const ByName<JobList>& named, bool only_long) {
     const Values days = days_with_runs(jobs);
-    const ByName<Side> current = names_in_history(jobs, gate_.names);
+    const ByName<JobList> current = names_in_history(jobs, gate_.names);
     for (const auto& [name, runs] : named) {
       if (current.count(name) == 0) continue;
       const std::vector<Training> trainings = book_trainings(name, runs).booked;
@@ -125,7 +125,7 @@ class Page {
   }
 
   /// Text logs of one night with no name may each be of another program.
-  void add_unnamed(const Side& jobs, const History& history) {
+  void add_unnamed(const JobList& jobs, const History& history) {
     if (jobs[0]->has_own_name || jobs[0]->saved || history.standing == Standing::slower) return;
     for (const Job* job : latest_runs(jobs, by_)) {
       if (job != jobs.back()) parts_.push_back(writer_.runs({job->source, {job}}, gate_));

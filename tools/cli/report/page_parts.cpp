@@ -40,7 +40,7 @@ std::string verdict_line(const char* lead, const OverviewRow& row, const std::st
 }
 
 /// `judged` is the figure that a verdict rests on. Without one, it is the mean over the runs.
-Headline headline_of(const Side& runs, const Metric& metric, std::optional<double> judged = {}) {
+Headline headline_of(const JobList& runs, const Metric& metric, std::optional<double> judged = {}) {
   const MeanRate rate(runs);
   std::vector<double> values;
   for (const Job* run : telling_runs(runs)) {
@@ -49,7 +49,7 @@ Headline headline_of(const Side& runs, const Metric& metric, std::optional<doubl
   const bool has_metric = judged || !values.empty();
   if (!has_metric) values = rate.rates;
   const std::optional<double> mean =
-      values.empty() ? std::nullopt : std::optional(Sample(values).geometric_mean());
+      values.empty() ? std::nullopt : std::optional(LogStatistics(values).geometric_mean());
 
   std::string about = title_of(*runs.back()).substr(runs.back()->run.name.size() + 2);
   if (runs.size() > 1) about = counted(runs.size(), "run");
@@ -60,7 +60,8 @@ Headline headline_of(const Side& runs, const Metric& metric, std::optional<doubl
   const std::string figure = metric.format(judged.value_or(mean.value_or(0)), unit);
   if (mean && figure != metric.format(*mean, unit)) {
     about += "; as judged below. Over all steps, by the wall clock: " + metric.number(*mean);
-  } else if (const auto bounds = values.size() > 1 ? bounds_of(Sample(values)) : std::nullopt;
+  } else if (const auto bounds =
+                 values.size() > 1 ? bounds_of(LogStatistics(values)) : std::nullopt;
              bounds && bounds->high < 10 * bounds->low) {  // A wider one says nothing.
     about += fmt::format("; 95% range {} to {}", metric.number(bounds->low),
                          metric.number(bounds->high));
@@ -73,7 +74,7 @@ Headline headline_of(const Side& runs, const Metric& metric, std::optional<doubl
 class NewestRuns {
  public:
   explicit NewestRuns(const SeriesResults& results) {
-    Side jobs = results.series.jobs;
+    JobList jobs = results.series.jobs;
     // A job that is requeued after it has finished finds nothing left to do.
     while (jobs.size() > 1 && jobs.back()->summary.status == Status::ok &&
            !jobs.back()->measured() && !results.trainings.empty()) {
@@ -91,7 +92,7 @@ class NewestRuns {
     }
     // Attempts are no samples of one thing, and nothing shows that text logs with no name are.
     const bool is_alone = training != nullptr || !(jobs.back()->has_own_name || jobs.back()->saved);
-    Side latest = is_alone ? Side{jobs.back()} : latest_runs(jobs, results.history.by);
+    JobList latest = is_alone ? JobList{jobs.back()} : latest_runs(jobs, results.history.by);
     const auto is_attempt = [&](const Job* job) { return attempts.count(job) != 0; };
     latest.erase(std::remove_if(latest.begin(), latest.end() - 1, is_attempt), latest.end() - 1);
     for (Group& kind : like_groups("", latest)) {
@@ -100,14 +101,14 @@ class NewestRuns {
   }
 
   /// With all attempts of their training.
-  [[nodiscard]] Side with_attempts() const {
+  [[nodiscard]] JobList with_attempts() const {
     if (training == nullptr) return runs;
-    Side all;
+    JobList all;
     for (const Attempt& attempt : training->attempts) all.push_back(attempt.job);
     return all;
   }
 
-  Side runs;
+  JobList runs;
   const Training* training = nullptr;  ///< That they end.
   ResumedRuns resumed;
 };
@@ -130,7 +131,7 @@ OverviewRow history_row(const History& history, const ResumedRuns& resumed, cons
   const auto has_failed = [&](const Job* run) {
     return !run->flaw().empty() && resumed.count(run) == 0;
   };
-  const Side* runs = history.failed ? &history.points[*history.failed].runs : nullptr;
+  const JobList* runs = history.failed ? &history.points[*history.failed].runs : nullptr;
   const bool was_resumed = runs != nullptr && resumed.count(runs->front()) != 0 &&
                            std::none_of(runs->begin(), runs->end(), has_failed);
   if (history.failed) row.remark = history.points[*history.failed].failure;
@@ -163,7 +164,7 @@ const char* class_of(Concern concern) {
   return concern == Concern::none ? "good" : concern == Concern::unsure ? "unsure" : "bad";
 }
 
-std::string PartWriter::runs_html(const Side& runs, const Side& baseline, const Side& all,
+std::string PartWriter::runs_html(const JobList& runs, const JobList& baseline, const JobList& all,
                                   const Gate& gate, const std::string& result_picture) {
   const std::string findings = findings_html(runs);
   return (findings.empty() ? "<p class=\"card\">No findings.</p>\n" : findings) +
@@ -224,11 +225,11 @@ PagePart PartWriter::comparison(const Comparison& comparison, const Gate& gate) 
     for (const Group& kind : kinds) part.html += runs(kind, gate).html;
     return part;
   }
-  const Side& next = kinds[0].jobs;
-  Side all = comparison.base.runs;
+  const JobList& next = kinds[0].jobs;
+  JobList all = comparison.base.runs;
   all.insert(all.end(), next.begin(), next.end());
   part.html += headline_of(next, gate.metric, comparison.next.mean).html() + verdict;
-  part.html += runs_html(next, comparison.base.mean ? comparison.base.runs : Side{}, all, gate,
+  part.html += runs_html(next, comparison.base.mean ? comparison.base.runs : JobList{}, all, gate,
                          pairs_picture(comparison, gate));
   return part;
 }
@@ -246,7 +247,7 @@ PagePart PartWriter::sweep(Sweep sweep, const Gate& gate) {
     return {{sweep.name, "unusable", "", "", "no setting has a result", Concern::broken, 0},
             heading(sweep.name + ": no setting has a result") + card(section)};
   }
-  Side all;
+  JobList all;
   for (auto each = ranked.rbegin(); each != ranked.rend(); ++each)
     all.insert(all.end(), each->runs.begin(), each->runs.end());
   Gate by_sweep = gate;

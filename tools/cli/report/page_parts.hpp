@@ -36,8 +36,8 @@ class PartWriter {
 
  private:
   /// Findings, pictures and details. `all` has the other runs of the part too.
-  std::string runs_html(const Side& runs, const Side& baseline, const Side& all, const Gate& gate,
-                        const std::string& result_picture = "");
+  std::string runs_html(const JobList& runs, const JobList& baseline, const JobList& all,
+                        const Gate& gate, const std::string& result_picture = "");
 
   Palette palette_;
 };

@@ -16,7 +16,7 @@ namespace stepmeter::cli {
 struct Layer {
   std::string label;  ///< Empty if there is no baseline to tell them from.
   const char* colour;
-  Side runs;  ///< Not empty. The last is the newest.
+  JobList runs;  ///< Not empty. The last is the newest.
 };
 
 /// The baseline, if any, comes first and so lies beneath.
@@ -31,7 +31,7 @@ std::string memory_picture(const Layers& layers);
 std::string distribution_picture(const Layers& layers);
 std::string step_picture(const Layers& layers, Palette& palette);
 std::string wall_picture(const Layers& layers);
-std::string ranks_picture(const Side& runs);
+std::string ranks_picture(const JobList& runs);
 
 // Of what a command concluded.
 std::string sweep_picture(const std::vector<Candidate>& ranked, const Metric& metric,

@@ -10,8 +10,8 @@ namespace stepmeter::cli {
 namespace {
 
 /// The newest few, newest first: more lines cannot be told apart.
-Side drawn_runs(const Layer& layer) {
-  Side runs;
+JobList drawn_runs(const Layer& layer) {
+  JobList runs;
   for (auto run = layer.runs.rbegin();
        run != layer.runs.rend() && runs.size() < colour::of_runs.size(); ++run) {
     if (!(*run)->timeline.points().empty()) runs.push_back(*run);
@@ -32,7 +32,7 @@ std::string whose_line(const Layer& layer, const Job* run) {
 
 /// The runs of a side have its colour. With no sides, each that is drawn has its own.
 const char* colour_of(const Layer& layer, const Job* run) {
-  const Side runs = drawn_runs(layer);
+  const JobList runs = drawn_runs(layer);
   const auto place = std::find(runs.begin(), runs.end(), run) - runs.begin();
   return layer.label.empty() ? colour::of_runs.at(static_cast<std::size_t>(place)) : layer.colour;
 }
@@ -173,7 +173,7 @@ void mark_not_finite(Plot& plot, const Layer& layer, const std::string& name,
 }  // namespace
 
 std::string rate_picture(const Layers& layers) {
-  const Side runs = drawn_runs(layers.back());
+  const JobList runs = drawn_runs(layers.back());
   if (runs.empty()) return "";
   const Job& job = *runs[0];
   const bool counts_samples =
@@ -201,7 +201,7 @@ std::string rate_picture(const Layers& layers) {
 }
 
 std::string loss_picture(const Layers& layers, const std::string& loss) {
-  const Side runs = drawn_runs(layers.back());
+  const JobList runs = drawn_runs(layers.back());
   if (runs.empty()) return "";
   const std::string name = metric_to_draw(*runs[0], loss);
   const std::string title = fmt::format("{} over {}s", name, step_word(*runs[0]));
@@ -225,7 +225,7 @@ std::string loss_picture(const Layers& layers, const std::string& loss) {
 }
 
 std::string memory_picture(const Layers& layers) {
-  const Side newest = drawn_runs(layers.back());
+  const JobList newest = drawn_runs(layers.back());
   if (newest.empty() || newest[0]->memory_curve.points().size() < 2) return "";
   const Job& job = *newest[0];
   const std::string rank =

@@ -20,7 +20,7 @@ std::string started_text(const Job& job) {
 }
 
 /// Of the run that had the slowest.
-std::string slow_steps_html(const Side& runs) {
+std::string slow_steps_html(const JobList& runs) {
   const Job& run =
       **std::max_element(runs.begin(), runs.end(), [](const Job* left, const Job* right) {
         return left->summary.batch_quantiles.max < right->summary.batch_quantiles.max;
@@ -35,7 +35,7 @@ std::string slow_steps_html(const Side& runs) {
 
 }  // namespace
 
-std::string findings_html(const Side& runs, const ResumedRuns& resumed) {
+std::string findings_html(const JobList& runs, const ResumedRuns& resumed) {
   struct Kind {
     std::string id;
     std::string message;
@@ -69,7 +69,7 @@ std::string findings_html(const Side& runs, const ResumedRuns& resumed) {
   return html;
 }
 
-std::string all_findings_html(const Side& runs) {
+std::string all_findings_html(const JobList& runs) {
   Table table;
   Strings ids;
   std::size_t count = 0;
@@ -89,7 +89,7 @@ std::string all_findings_html(const Side& runs) {
   return folded("Findings run by run: " + joined(ids), html_of(table));
 }
 
-std::string pictures_html(const Side& runs, const Side& baseline, const Gate& gate,
+std::string pictures_html(const JobList& runs, const JobList& baseline, const Gate& gate,
                           Palette& palette) {
   Layers layers;
   if (!baseline.empty()) layers.push_back({"baseline", colour::baseline, baseline});
@@ -109,7 +109,7 @@ std::string pictures_html(const Side& runs, const Side& baseline, const Gate& ga
   return "<div class=\"pictures\">" + pictures + "</div>\n" + slow_steps_html(runs);
 }
 
-std::string details_html(const Side& runs) {
+std::string details_html(const JobList& runs) {
   const Job& newest = *runs.back();
   Table context;
   for (const auto& [what, value] : settings_of(newest)) context.rows.push_back({what, value});

@@ -13,16 +13,16 @@ namespace stepmeter::cli {
 using ResumedRuns = std::set<const Job*>;
 
 /// Each kind once, in the words of the newest run that has it. `runs` are not empty.
-std::string findings_html(const Side& runs, const ResumedRuns& resumed = {});
+std::string findings_html(const JobList& runs, const ResumedRuns& resumed = {});
 
 /// Folded, with the words of each run. Empty if no run has one but the newest.
-std::string all_findings_html(const Side& runs);
+std::string all_findings_html(const JobList& runs);
 
 /// `runs` are alike, and not empty.
-std::string pictures_html(const Side& runs, const Side& baseline, const Gate& gate,
+std::string pictures_html(const JobList& runs, const JobList& baseline, const Gate& gate,
                           Palette& palette);
 
 /// Folded: all figures of the newest run, its context, and a list of the runs.
-std::string details_html(const Side& runs);
+std::string details_html(const JobList& runs);
 
 }  // namespace stepmeter::cli

@@ -21,7 +21,7 @@ std::string bar_label(const Layer& layer, double seconds) {
 
 /// Bars, and a legend that has the shares of the last.
 std::string split_picture(const std::string& title, const Layers& layers,
-                          const std::function<std::vector<Bar::Part>(const Side&)>& parts_of) {
+                          const std::function<std::vector<Bar::Part>(const JobList&)>& parts_of) {
   std::vector<Bar> bars;
   double total = 0;
   for (const Layer& layer : layers) {
@@ -48,13 +48,13 @@ std::string split_picture(const std::string& title, const Layers& layers,
 }
 
 template <class Get>
-double mean_over(const Side& runs, Get get) {
+double mean_over(const JobList& runs, Get get) {
   double sum = 0;
   for (const Job* run : runs) sum += get(run->summary);
   return sum / static_cast<double>(runs.size());
 }
 
-std::vector<Bar::Part> step_parts(const Side& runs, Palette& palette) {
+std::vector<Bar::Part> step_parts(const JobList& runs, Palette& palette) {
   constexpr std::size_t most_phases = 8;  // The palette has no more colours.
   double rest = mean_over(runs, [](const Summary& each) { return each.batch_cost.value_or(0); });
   if (rest <= 0) return {};
@@ -89,7 +89,7 @@ std::vector<Bar::Part> step_parts(const Side& runs, Palette& palette) {
   return parts;
 }
 
-std::vector<Bar::Part> wall_parts(const Side& runs) {
+std::vector<Bar::Part> wall_parts(const JobList& runs) {
   const auto mean = [&](std::int64_t TimeParts::*part) {
     return mean_over(runs, [part](const Summary& each) { return to_seconds(each.time_ns.*part); });
   };
@@ -103,7 +103,7 @@ std::vector<Bar::Part> wall_parts(const Side& runs) {
 }
 
 /// The seconds that steps took, with how many took them.
-std::map<double, double> step_times(const Side& runs) {
+std::map<double, double> step_times(const JobList& runs) {
   std::map<double, double> counts;
   for (const Job* run : runs) {
     for (const Bucket& bucket : run->summary.batch_histogram) {
@@ -122,7 +122,7 @@ struct RankTimes {
   double whole = 0;
 };
 
-RankTimes times_of_rank(const Side& runs, std::size_t index) {
+RankTimes times_of_rank(const JobList& runs, std::size_t index) {
   RankTimes times;
   const auto count = static_cast<double>(runs.size());
   for (const Job* run : runs) {
@@ -182,7 +182,7 @@ std::string distribution_picture(const Layers& layers) {
 
 std::string step_picture(const Layers& layers, Palette& palette) {
   return split_picture("Where a step's time goes", layers,
-                       [&](const Side& runs) { return step_parts(runs, palette); });
+                       [&](const JobList& runs) { return step_parts(runs, palette); });
 }
 
 std::string wall_picture(const Layers& layers) {
@@ -190,10 +190,10 @@ std::string wall_picture(const Layers& layers) {
 }
 
 /// Many ranks share a column, which shows the slowest of them.
-std::string ranks_picture(const Side& all_runs) {
+std::string ranks_picture(const JobList& all_runs) {
   const std::vector<RankFigures>& ranks = all_runs.back()->by_rank;
   if (ranks.size() < 2) return "";
-  Side runs;
+  JobList runs;
   std::copy_if(all_runs.begin(), all_runs.end(), std::back_inserter(runs),
                [&](const Job* run) { return run->by_rank.size() == ranks.size(); });
   const std::vector<Key> keys{{"reader", colour::reader},

@@ -44,8 +44,8 @@ Charge charge_of(const Stack& stack, CodeOwner depth) {
   return charge;
 }
 
-Charging::Charging(const std::vector<const Samples*>& builds) {
-  for (const Samples* samples : builds) {
+Charging::Charging(const std::vector<const StackSamples*>& builds) {
+  for (const StackSamples* samples : builds) {
     std::map<std::string, double> by_callee;
     for (const auto& [place, time] : samples->times) {
       if (place.kind == TimeKind::step)

@@ -24,7 +24,7 @@ Charge charge_of(const Stack& stack, CodeOwner depth);
 class Charging {
  public:
   /// One that does so in any of these counts for all.
-  explicit Charging(const std::vector<const Samples*>& builds);
+  explicit Charging(const std::vector<const StackSamples*>& builds);
 
   [[nodiscard]] Charge of(const Stack& stack) const;
 

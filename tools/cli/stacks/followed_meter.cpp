@@ -105,7 +105,7 @@ void FollowedMeter::file(const Observation& observation) {
     place.kind = in_pause ? TimeKind::pause : TimeKind::step;
   }
   // A pause counts whether or not a step follows it.
-  Samples& samples = in_pause ? profile_->samples : open_step_;
+  StackSamples& samples = in_pause ? profile_->samples : open_step_;
   samples.times[place].add({observation.seconds, observation.seconds * observation.seconds});
   samples.count += place.kind == TimeKind::step ? 1 : 0;
 }

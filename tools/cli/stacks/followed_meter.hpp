@@ -62,7 +62,7 @@ class FollowedMeter {
   std::optional<detail::ScopeMark> last_mark_;
   std::int64_t step_ = 0;
   std::optional<std::int64_t> step_ns_;  ///< So far. Empty if its beginning was missed.
-  Samples open_step_;
+  StackSamples open_step_;
 };
 
 }  // namespace stepmeter::cli

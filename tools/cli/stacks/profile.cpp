@@ -4,7 +4,7 @@
 
 namespace stepmeter::cli {
 
-void Samples::add(const Samples& more) {
+void StackSamples::add(const StackSamples& more) {
   for (const auto& [place, time] : more.times) times[place].add(time);
   count += more.count;
   steps += more.steps;
@@ -13,7 +13,7 @@ void Samples::add(const Samples& more) {
   others_cpu_seconds += more.others_cpu_seconds;
 }
 
-SampledTime Samples::total_of(TimeKind kind) const {
+SampledTime StackSamples::total_of(TimeKind kind) const {
   SampledTime total;
   for (const auto& [place, time] : times) {
     if (place.kind == kind) total.add(time);
@@ -21,7 +21,7 @@ SampledTime Samples::total_of(TimeKind kind) const {
   return total;
 }
 
-void Profile::add_step(std::int64_t step, std::int64_t ns, Samples of_step) {
+void Profile::add_step(std::int64_t step, std::int64_t ns, StackSamples of_step) {
   const double seconds = of_step.step_seconds = to_seconds(ns);
   of_step.steps = 1;
   samples.add(of_step);

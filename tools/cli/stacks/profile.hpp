@@ -41,7 +41,7 @@ struct SampledTime {
 };
 
 /// The samples of one step or of many, and the exact times that they are parts of.
-struct Samples {
+struct StackSamples {
   std::map<SamplePlace, SampledTime> times;
   std::int64_t count = 0;  ///< Of those in the steps.
   std::int64_t steps = 0;
@@ -49,24 +49,24 @@ struct Samples {
   double cpu_wait_seconds = 0;    ///< Of the meter's thread.
   double others_cpu_seconds = 0;  ///< Of all other threads.
 
-  void add(const Samples& more);
+  void add(const StackSamples& more);
   [[nodiscard]] SampledTime total_of(TimeKind kind) const;
 };
 
 struct SampledStep {
   std::int64_t step = 0;
-  Samples samples;
+  StackSamples samples;
 };
 
 /// Of the measured steps of all meters of one name. Its size does not grow with theirs.
 struct Profile {
   static constexpr std::size_t most_slow_steps = 200;
 
-  Samples samples;
+  StackSamples samples;
   detail::Histogram step_times;
   std::vector<SampledStep> slowest;  ///< Slowest first.
 
-  void add_step(std::int64_t step, std::int64_t ns, Samples of_step);
+  void add_step(std::int64_t step, std::int64_t ns, StackSamples of_step);
 };
 
 }  // namespace stepmeter::cli

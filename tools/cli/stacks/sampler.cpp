@@ -299,7 +299,7 @@ ByName<Profile> Sampler::sample_until(const std::function<bool()>& is_over) {
 void Sampler::check_profiles() {
   for (const auto& [name, profile] : profiles_) {
     // The process of a relay's meter has a pool, even if the program has none.
-    const Samples& samples = profile.samples;
+    const StackSamples& samples = profile.samples;
     const double seconds = samples.step_seconds - samples.cpu_wait_seconds;
     if (seconds > 50 * settings_.period_seconds &&
         samples.total_of(TimeKind::step).seconds < seconds / 10)

@@ -17,7 +17,8 @@ double t_of(double degrees_of_freedom, double chance = 0.05) {
 }
 
 /// Half the width of the range, had each side `more` more runs of the same spread.
-double half_width(const Sample& base, const Sample& next, double more = 0, double chance = 0.05) {
+double half_width(const LogStatistics& base, const LogStatistics& next, double more = 0,
+                  double chance = 0.05) {
   if (base.size < 2 && next.size < 2)
     return std::hypot(base.own_margin, next.own_margin) / std::sqrt(1 + more);
   const double base_part = (base.size < 2 ? next : base).variance / (base.size + more);
@@ -33,8 +34,8 @@ double half_width(const Sample& base, const Sample& next, double more = 0, doubl
 }
 
 /// Of the values themselves, not of their logarithms.
-Sample plain_sample(const std::vector<double>& values) {
-  Sample sample;
+LogStatistics plain_sample(const std::vector<double>& values) {
+  LogStatistics sample;
   sample.size = static_cast<double>(values.size());
   for (const double value : values) sample.mean += value / sample.size;
   if (values.size() < 2) return sample;
@@ -78,7 +79,8 @@ double gap_with_evidence(double evidence, double pairs, double variance) {
 /// The range holds each mean against which the evidence is under 20. By Ville's inequality, the
 /// truth ever leaves it in at most 5% of all sequences, also if the kind of pair changes on the
 /// way. Earlier pairs get a quarter of the stake, so that noisy ones cost little.
-double sequential_half_width(const Sample& ratios, double pairs, const Sample& earlier) {
+double sequential_half_width(const LogStatistics& ratios, double pairs,
+                             const LogStatistics& earlier) {
   constexpr double enough = 20;
   constexpr double stake = 0.25;
   if (earlier.size < 2) return gap_with_evidence(enough, pairs, ratios.variance);
@@ -99,8 +101,8 @@ double sequential_half_width(const Sample& ratios, double pairs, const Sample& e
 }
 
 /// Had there been `more` more pairs of the same spread. Infinite for too few.
-double paired_half_width(const Sample& ratios, Pairing pairing, const Sample& earlier = {},
-                         double more = 0) {
+double paired_half_width(const LogStatistics& ratios, Pairing pairing,
+                         const LogStatistics& earlier = {}, double more = 0) {
   // The sequence seldom uses up its 5%, which leaves this much for a sharper first look.
   constexpr double chance_at_first_look = 0.02;
   const double pairs = ratios.size + more;
@@ -147,22 +149,22 @@ const char* to_string(Verdict verdict) {
   }
 }
 
-Sample::Sample(const std::vector<double>& values) {
+LogStatistics::LogStatistics(const std::vector<double>& values) {
   std::vector<double> logarithms;
   logarithms.reserve(values.size());
   for (const double value : values) logarithms.push_back(std::log(value));
   *this = plain_sample(logarithms);
 }
 
-double Sample::geometric_mean() const { return std::exp(mean); }
+double LogStatistics::geometric_mean() const { return std::exp(mean); }
 
-std::optional<Bounds> bounds_of(const Sample& sample) {
+std::optional<Bounds> bounds_of(const LogStatistics& sample) {
   if (sample.size < 2) return std::nullopt;
   const double half = t_of(sample.size - 1) * std::sqrt(sample.variance / sample.size);
   return Bounds{std::exp(sample.mean - half), std::exp(sample.mean + half)};
 }
 
-Change change_between(const Sample& base, const Sample& next) {
+Change change_between(const LogStatistics& base, const LogStatistics& next) {
   const double difference = std::fabs(next.mean - base.mean) < rounding ? 0 : next.mean - base.mean;
   Change change{std::expm1(difference), std::nullopt};
   const double half = half_width(base, next);
@@ -176,20 +178,21 @@ bool is_beyond(double change, double tolerance, bool higher_is_better) {
          tolerated_by(tolerance, higher_is_better) + rounding;
 }
 
-Decision decide(const Sample& base, const Sample& next, double tolerance, bool higher_is_better) {
+Decision decide(const LogStatistics& base, const LogStatistics& next, double tolerance,
+                bool higher_is_better) {
   return decide_by(change_between(base, next), tolerance, higher_is_better,
                    [&](int more) { return half_width(base, next, more); });
 }
 
-Change paired_change(const Sample& ratios, Pairing pairing, const Sample& earlier) {
+Change paired_change(const LogStatistics& ratios, Pairing pairing, const LogStatistics& earlier) {
   const double mean = std::fabs(ratios.mean) < rounding ? 0 : ratios.mean;
   const double half = paired_half_width(ratios, pairing, earlier);
   if (std::isinf(half) || ratios.variance <= 0) return {std::expm1(mean), std::nullopt};
   return {std::expm1(mean), Bounds{std::expm1(mean - half), std::expm1(mean + half)}};
 }
 
-Decision decide_pairs(const Sample& ratios, Pairing pairing, double tolerance,
-                      bool higher_is_better, const Sample& earlier) {
+Decision decide_pairs(const LogStatistics& ratios, Pairing pairing, double tolerance,
+                      bool higher_is_better, const LogStatistics& earlier) {
   const Change change = paired_change(ratios, pairing, earlier);
   if (pairing == Pairing::sequential && std::isinf(paired_half_width(ratios, pairing, earlier)))
     return {Verdict::inconclusive, change, std::nullopt};
@@ -197,11 +200,11 @@ Decision decide_pairs(const Sample& ratios, Pairing pairing, double tolerance,
                    [&](int more) { return paired_half_width(ratios, pairing, earlier, more); });
 }
 
-double paired_margin(const Sample& ratios, Pairing pairing) {
+double paired_margin(const LogStatistics& ratios, Pairing pairing) {
   return paired_half_width(ratios, pairing);
 }
 
-int pairs_for_margin(const Sample& ratios, double margin, int most) {
+int pairs_for_margin(const LogStatistics& ratios, double margin, int most) {
   int more = 1;
   while (ratios.size + more < most && paired_half_width(ratios, Pairing::fixed, {}, more) > margin)
     ++more;
@@ -212,14 +215,14 @@ bool means_differ(const std::vector<double>& base, const std::vector<double>& ne
                   std::size_t tests) {
   const double chance = 0.05 / static_cast<double>(tests);
   if (!paired) {
-    const Sample before = plain_sample(base);
-    const Sample after = plain_sample(next);
+    const LogStatistics before = plain_sample(base);
+    const LogStatistics after = plain_sample(next);
     return std::fabs(after.mean - before.mean) > half_width(before, after, 0, chance);
   }
   std::vector<double> changes;
   changes.reserve(base.size());
   for (std::size_t at = 0; at < base.size(); ++at) changes.push_back(next[at] - base[at]);
-  const Sample change = plain_sample(changes);
+  const LogStatistics change = plain_sample(changes);
   return std::fabs(change.mean) >
          t_of(change.size - 1, chance) * std::sqrt(change.variance / change.size);
 }

@@ -13,9 +13,9 @@ enum class Verdict { pass, inconclusive, regression, unusable };
 const char* to_string(Verdict verdict);
 
 /// The logarithms of some positive values.
-struct Sample {
-  Sample() = default;
-  explicit Sample(const std::vector<double>& values);
+struct LogStatistics {
+  LogStatistics() = default;
+  explicit LogStatistics(const std::vector<double>& values);
 
   [[nodiscard]] double geometric_mean() const;
 
@@ -33,7 +33,7 @@ struct Bounds {
 };
 
 /// Around the geometric mean; empty for one value.
-std::optional<Bounds> bounds_of(const Sample& sample);
+std::optional<Bounds> bounds_of(const LogStatistics& sample);
 
 /// Shares of the base: -0.1 is 10% less.
 struct Change {
@@ -49,7 +49,7 @@ struct Change {
 
 /// The range is Welch's. One run is taken to vary as the other side's do, or, if that has only one
 /// too, by its own margin.
-Change change_between(const Sample& base, const Sample& next);
+Change change_between(const LogStatistics& base, const LogStatistics& next);
 
 struct Decision {
   Verdict verdict = Verdict::pass;
@@ -63,7 +63,8 @@ struct Decision {
 /// Whether a change, as a share of the base, is a slowdown beyond the tolerance.
 bool is_beyond(double change, double tolerance, bool higher_is_better);
 
-Decision decide(const Sample& base, const Sample& next, double tolerance, bool higher_is_better);
+Decision decide(const LogStatistics& base, const LogStatistics& next, double tolerance,
+                bool higher_is_better);
 
 /// Whether the nth runs of two sides met the same noise, and how their number was chosen.
 enum class Pairing {
@@ -75,16 +76,17 @@ enum class Pairing {
 /// `ratios` has NEW over BASE for each pair. A sequential interval holds at every look at once, and
 /// so is wider. It needs three pairs, and a fixed one needs two. `earlier` pairs of another kind,
 /// with a noise of their own, narrow a sequential one as far as they agree.
-Change paired_change(const Sample& ratios, Pairing pairing, const Sample& earlier = {});
+Change paired_change(const LogStatistics& ratios, Pairing pairing,
+                     const LogStatistics& earlier = {});
 
-Decision decide_pairs(const Sample& ratios, Pairing pairing, double tolerance,
-                      bool higher_is_better, const Sample& earlier = {});
+Decision decide_pairs(const LogStatistics& ratios, Pairing pairing, double tolerance,
+                      bool higher_is_better, const LogStatistics& earlier = {});
 
 /// Half the width of the range of the mean of the logarithms. Infinite for too few pairs.
-double paired_margin(const Sample& ratios, Pairing pairing);
+double paired_margin(const LogStatistics& ratios, Pairing pairing);
 
 /// How many pairs of that spread give a fixed range of `margin` on each side; at most `most`.
-int pairs_for_margin(const Sample& ratios, double margin, int most);
+int pairs_for_margin(const LogStatistics& ratios, double margin, int most);
 
 /// Whether two sets of plain values differ in their means by more than chance, where `tests` such
 /// questions are asked at once. Paired values are in the same order. One set has two or more.

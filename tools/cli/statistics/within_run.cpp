@@ -22,7 +22,7 @@ std::optional<double> margin_of(const std::vector<const Stretch*>& measured, boo
     if (part.count <= 0) return std::nullopt;
     rates.push_back(part.sum / part.count);
   }
-  return paired_margin(Sample(rates), Pairing::fixed);
+  return paired_margin(LogStatistics(rates), Pairing::fixed);
 }
 
 }  // namespace

@@ -64,7 +64,7 @@ Entry entry_of(const Group& group, const SummaryOptions& options) {
 }
 
 Document document_of(const Jobs& jobs, const SummaryOptions& options) {
-  const ByName<Side> names = by_name(jobs);
+  const ByName<JobList> names = by_name(jobs);
   std::vector<Entry> entries;
   for (const auto& [name, named] : names) {
     for (const Group& group :

@@ -32,17 +32,17 @@ void fail_those_that_abort(std::vector<Candidate>& candidates) {
   }
 }
 
-std::optional<double> cpu_per_sample_of(const Side& runs) {
+std::optional<double> cpu_per_sample_of(const JobList& runs) {
   std::vector<double> values;
   for (const Job* run : runs) {
     if (const std::optional<double> value = Metric("cpu").of(*run)) values.push_back(*value);
   }
-  return values.empty() ? std::nullopt : std::optional(Sample(values).geometric_mean());
+  return values.empty() ? std::nullopt : std::optional(LogStatistics(values).geometric_mean());
 }
 
 /// Settings of one round ran close in time, so each round is a pair. 0.1's logs do
 /// not tell the rounds.
-Sample ratios_by_round(const Candidate& best, const Candidate& other) {
+LogStatistics ratios_by_round(const Candidate& best, const Candidate& other) {
   std::map<std::int64_t, double> best_by_round;
   for (std::size_t at = 0; at < best.runs.size(); ++at) {
     if (const auto& trial = best.runs[at]->trial) best_by_round[trial->round] = best.values[at];
@@ -53,14 +53,14 @@ Sample ratios_by_round(const Candidate& best, const Candidate& other) {
     if (trial && best_by_round.count(trial->round) != 0)
       ratios.push_back(other.values[at] / best_by_round[trial->round]);
   }
-  return Sample(ratios);
+  return LogStatistics(ratios);
 }
 
 void hold_against_best(const Candidate& best, Candidate& other, double tolerance) {
   constexpr int most_repeats = 30;
-  const Sample ratios = ratios_by_round(best, other);
+  const LogStatistics ratios = ratios_by_round(best, other);
   const Change& change = other.change =
-      ratios.size < 2 ? change_between(Sample(best.values), Sample(other.values))
+      ratios.size < 2 ? change_between(LogStatistics(best.values), LogStatistics(other.values))
                       : paired_change(ratios, Pairing::fixed);
   other.tied = change.bounds ? change.may_be_none() : std::fabs(change.estimate) <= tolerance;
   if (other.tied && ratios.size >= 2 && paired_margin(ratios, Pairing::fixed) > tolerance)
@@ -84,7 +84,7 @@ void Candidate::add(const Job& job, const std::string& job_failure, const Metric
   }
 }
 
-std::vector<Sweep> sweeps_among(const Side& jobs, const std::optional<Metric>& metric,
+std::vector<Sweep> sweeps_among(const JobList& jobs, const std::optional<Metric>& metric,
                                 const std::string& loss) {
   std::set<std::string> recorded;
   for (const Job* job : jobs) {
@@ -118,19 +118,20 @@ std::vector<Sweep> sweeps_among(const Side& jobs, const std::optional<Metric>& m
 std::string rank_candidates(std::vector<Candidate>& candidates, const Metric& metric,
                             double tolerance) {
   fail_those_that_abort(candidates);
-  Side runs;
+  JobList runs;
   for (const Candidate& candidate : candidates) {
     if (candidate.failure.empty())
       runs.insert(runs.end(), candidate.runs.begin(), candidate.runs.end());
   }
-  const Basis basis(runs, metric);
+  const Corrections corrections(runs, metric);
   for (Candidate& candidate : candidates) {
     if (candidate.values.empty() || !candidate.failure.empty()) continue;
-    if (basis.takes_out_wait()) candidate.wall_mean = Sample(candidate.values).geometric_mean();
+    if (corrections.takes_out_wait())
+      candidate.wall_mean = LogStatistics(candidate.values).geometric_mean();
     for (std::size_t at = 0; at < candidate.runs.size(); ++at)
-      candidate.values[at] = basis.value_of(*candidate.runs[at]);
-    if (basis.leaves_in_wait()) candidate.cpu_per_sample = cpu_per_sample_of(candidate.runs);
-    const Sample sample(candidate.values);
+      candidate.values[at] = corrections.value_of(*candidate.runs[at]);
+    if (corrections.leaves_in_wait()) candidate.cpu_per_sample = cpu_per_sample_of(candidate.runs);
+    const LogStatistics sample(candidate.values);
     candidate.mean = sample.geometric_mean();
     candidate.bounds = bounds_of(sample);
   }
@@ -141,7 +142,7 @@ std::string rank_candidates(std::vector<Candidate>& candidates, const Metric& me
       });
   for (std::size_t at = 1; at < candidates.size() && candidates[at].mean; ++at)
     hold_against_best(candidates[0], candidates[at], tolerance);
-  return basis.note();
+  return corrections.note();
 }
 
 }  // namespace stepmeter::cli

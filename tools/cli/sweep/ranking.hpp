@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "compare/basis.hpp"
+#include "compare/corrections.hpp"
 #include "compare/gate.hpp"
 #include "statistics/statistics.hpp"
 
@@ -15,7 +15,7 @@ struct Candidate {
   std::size_t index = 0;  ///< In the grid.
   std::string label;
   std::string unit;
-  Side runs;  ///< Those that count.
+  JobList runs;  ///< Those that count.
   std::vector<double> values;
   Strings findings;  ///< The ids that at least half of its runs had.
   ByName<std::size_t> finding_counts;
@@ -43,7 +43,7 @@ struct Sweep {
 };
 
 /// The sweeps that the jobs are from, not yet ranked. `metric` replaces each sweep's own.
-std::vector<Sweep> sweeps_among(const Side& jobs, const std::optional<Metric>& metric,
+std::vector<Sweep> sweeps_among(const JobList& jobs, const std::optional<Metric>& metric,
                                 const std::string& loss);
 
 /// Best first, and those with no result last. Without an interval, the tolerance decides ties.

@@ -31,9 +31,9 @@ void Dashboards::attempt(const std::function<void()>& write) try {
   say_once(error.what());
 }
 
-void Dashboards::update_tensorboard(const Look& look, bool is_last) {
+void Dashboards::update_tensorboard(const WatchSnapshot& snapshot, bool is_last) {
   std::set<std::pair<std::string_view, std::int64_t>> running;
-  for (const LiveJob& job : look.jobs) {
+  for (const LiveJob& job : snapshot.jobs) {
     for (const LiveMeter* meter : job.meters) {
       if (!meter->has_ended()) running.emplace(meter->run.run, meter->run.rank);
       if (meter->lacks_log)
@@ -43,7 +43,7 @@ void Dashboards::update_tensorboard(const Look& look, bool is_last) {
     }
   }
   const auto is_running = [&](const Run& run) { return running.count({run.run, run.rank}) != 0; };
-  for (JobCurve& curve : curves_.update(look.now, is_running, is_last)) {
+  for (JobCurve& curve : curves_.update(snapshot.now, is_running, is_last)) {
     if (names_.empty() || lists(names_, curve.run().name)) {
       attempt([&] { tensorboard_->update(curve); });
       continue;
@@ -53,10 +53,10 @@ void Dashboards::update_tensorboard(const Look& look, bool is_last) {
   }
 }
 
-void Dashboards::update(const Look& look, bool is_last) {
+void Dashboards::update(const WatchSnapshot& snapshot, bool is_last) {
   constexpr double prometheus_every_seconds = 0.5;
   has_failed_ = false;
-  for (const LiveJob& job : look.jobs) {
+  for (const LiveJob& job : snapshot.jobs) {
     for (const LiveMeter* meter : job.meters) {
       if (meter->lost_records)
         say_once(fmt::format(
@@ -65,10 +65,10 @@ void Dashboards::update(const Look& look, bool is_last) {
             meter->run.name, temporary_folder()));
     }
   }
-  if (tensorboard_) attempt([&] { update_tensorboard(look, is_last); });
-  if (!prometheus_ || (look.now < prometheus_due_at_ && !is_last)) return;
-  prometheus_due_at_ = look.now + prometheus_every_seconds;
-  attempt([&] { prometheus_->replace(prometheus_text_.of(look, seconds_since_1970())); });
+  if (tensorboard_) attempt([&] { update_tensorboard(snapshot, is_last); });
+  if (!prometheus_ || (snapshot.now < prometheus_due_at_ && !is_last)) return;
+  prometheus_due_at_ = snapshot.now + prometheus_every_seconds;
+  attempt([&] { prometheus_->replace(prometheus_text_.of(snapshot, seconds_since_1970())); });
 }
 
 }  // namespace stepmeter::cli

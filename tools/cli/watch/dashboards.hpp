@@ -22,12 +22,12 @@ class Dashboards {
 
   /// Null without TensorBoard.
   LiveCurves* curves() { return tensorboard_ ? &curves_ : nullptr; }
-  void update(const Look& look, bool is_last);
+  void update(const WatchSnapshot& snapshot, bool is_last);
   /// Whether the last update could not write something.
   [[nodiscard]] bool has_failed() const { return has_failed_; }
 
  private:
-  void update_tensorboard(const Look& look, bool is_last);
+  void update_tensorboard(const WatchSnapshot& snapshot, bool is_last);
   void say_once(const std::string& note);
   void attempt(const std::function<void()>& write);
 

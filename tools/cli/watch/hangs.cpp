@@ -201,17 +201,17 @@ void mark_replaced(std::vector<LiveJob>& jobs, Test is_among) {
 
 /// A death is shown for a moment. Only what has ended is forgotten, as the others may go on after
 /// all.
-void drop_replaced(Look& look) {
+void drop_replaced(WatchSnapshot& snapshot) {
   const auto just_died = [&](const LiveMeter* meter) {
     constexpr double death_shown_seconds = 10;
     return meter->state == MeterState::dead && meter->was_seen_alive &&
-           look.now - meter->died_at < death_shown_seconds;
+           snapshot.now - meter->died_at < death_shown_seconds;
   };
-  for (LiveJob& job : std::exchange(look.jobs, {})) {
+  for (LiveJob& job : std::exchange(snapshot.jobs, {})) {
     if (!job.is_replaced || std::any_of(job.meters.begin(), job.meters.end(), just_died)) {
-      look.jobs.push_back(std::move(job));
+      snapshot.jobs.push_back(std::move(job));
     } else if (job.has_ended()) {
-      look.superseded.insert(look.superseded.end(), job.meters.begin(), job.meters.end());
+      snapshot.superseded.insert(snapshot.superseded.end(), job.meters.begin(), job.meters.end());
     }
   }
 }
@@ -252,21 +252,21 @@ double LiveJob::active_at() const {
   return latest;
 }
 
-Look judge_meters(const LiveMeters& meters, double now, double hang_after_seconds) {
-  Look look{now, live_jobs_of(meters), {}};
-  for (const LinkedJobs& linked_jobs : link_jobs(look.jobs))
+WatchSnapshot judge_meters(const LiveMeters& meters, double now, double hang_after_seconds) {
+  WatchSnapshot snapshot{now, live_jobs_of(meters), {}};
+  for (const LinkedJobs& linked_jobs : link_jobs(snapshot.jobs))
     judge_linked_jobs(linked_jobs, now, hang_after_seconds);
-  mark_replaced(look.jobs, [](const LiveJob& /*job*/) { return true; });
+  mark_replaced(snapshot.jobs, [](const LiveJob& /*job*/) { return true; });
   // Another program's job replaces none of the watched program's.
-  mark_replaced(look.jobs, [](const LiveJob& job) { return job.is_of_program(); });
-  drop_replaced(look);
+  mark_replaced(snapshot.jobs, [](const LiveJob& job) { return job.is_of_program(); });
+  drop_replaced(snapshot);
   std::stable_sort(
-      look.jobs.begin(), look.jobs.end(),
+      snapshot.jobs.begin(), snapshot.jobs.end(),
       [](const LiveJob& left, const LiveJob& right) { return left.state() > right.state(); });
   ByName<int> counts;
-  for (const LiveJob& job : look.jobs) ++counts[job.meters[0]->run.name];
-  for (LiveJob& job : look.jobs) job.shares_name = counts[job.meters[0]->run.name] > 1;
-  return look;
+  for (const LiveJob& job : snapshot.jobs) ++counts[job.meters[0]->run.name];
+  for (LiveJob& job : snapshot.jobs) job.shares_name = counts[job.meters[0]->run.name] > 1;
+  return snapshot;
 }
 
 }  // namespace stepmeter::cli

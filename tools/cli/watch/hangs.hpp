@@ -42,7 +42,7 @@ struct LiveJob {
 };
 
 /// One look at all meters.
-struct Look {
+struct WatchSnapshot {
   double now = 0;
   std::vector<LiveJob> jobs;       ///< Worst first, and then in order of start.
   LiveMeters superseded;           ///< They have ended, and a later job has their name.
@@ -51,6 +51,6 @@ struct Look {
 };
 
 /// `meters` are in order of start.
-Look judge_meters(const LiveMeters& meters, double now, double hang_after_seconds);
+WatchSnapshot judge_meters(const LiveMeters& meters, double now, double hang_after_seconds);
 
 }  // namespace stepmeter::cli

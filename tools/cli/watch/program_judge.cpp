@@ -17,14 +17,14 @@ bool is_behind_launcher(const LiveJob& job) {
 }
 
 /// A job whose owner is unknown can only speak against a hang.
-bool own_meters_hang(const Look& look, const WatchFlags& flags) {
-  const std::vector<LiveJob>& jobs = look.jobs;
+bool own_meters_hang(const WatchSnapshot& snapshot, const WatchFlags& flags) {
+  const std::vector<LiveJob>& jobs = snapshot.jobs;
   const Owner least =
       std::any_of(jobs.begin(), jobs.end(), is_behind_launcher) ? Owner::launcher : Owner::unknown;
   // One that has just ended may have left work for one that waited, as for an evaluator.
   const auto moves = [&](const LiveJob& job) {
     return job.owner() >= least &&
-           (job.has_ended() ? look.now - job.active_at() < flags.hang_after_seconds
+           (job.has_ended() ? snapshot.now - job.active_at() < flags.hang_after_seconds
                             : !job.shares_hang);
   };
   const auto raises_alarm = [&](const LiveJob& job) {
@@ -34,9 +34,9 @@ bool own_meters_hang(const Look& look, const WatchFlags& flags) {
          std::any_of(jobs.begin(), jobs.end(), raises_alarm);
 }
 
-void withdraw_alarms(Look& look) {
-  look.program_alarm.clear();
-  for (LiveJob& job : look.jobs) {
+void withdraw_alarms(WatchSnapshot& snapshot) {
+  snapshot.program_alarm.clear();
+  for (LiveJob& job : snapshot.jobs) {
     if (job.is_of_program()) job.is_hung = false;
     if (!job.is_in_trouble()) job.suspects.clear();
   }
@@ -71,15 +71,15 @@ void ProgramJudge::excuse(double seconds) {
   saving_.excuse(seconds);
 }
 
-void ProgramJudge::judge(Look& look, std::int64_t log_changes, Strings& notes) {
+void ProgramJudge::judge(WatchSnapshot& snapshot, std::int64_t log_changes, Strings& notes) {
   const double span_seconds = std::clamp(flags_.hang_after_seconds / 4, 0.1, 1.0);
-  if (std::exchange(has_new_list_, false) && look.now - saving_.looked_at() >= span_seconds)
-    saving_.look(look.now, processes_);
-  look_between_meters(look, std::exchange(log_changes_, log_changes) != log_changes, notes);
-  const bool seems_hung = !look.program_alarm.empty() || own_meters_hang(look, flags_);
-  look.is_program_hung = was_hung_ = seems_hung && !is_saving(look.now);
-  if (!seems_hung || look.is_program_hung) return;
-  withdraw_alarms(look);
+  if (std::exchange(has_new_list_, false) && snapshot.now - saving_.looked_at() >= span_seconds)
+    saving_.look(snapshot.now, processes_);
+  look_between_meters(snapshot, std::exchange(log_changes_, log_changes) != log_changes, notes);
+  const bool seems_hung = !snapshot.program_alarm.empty() || own_meters_hang(snapshot, flags_);
+  snapshot.is_program_hung = was_hung_ = seems_hung && !is_saving(snapshot.now);
+  if (!seems_hung || snapshot.is_program_hung) return;
+  withdraw_alarms(snapshot);
   notes.emplace_back("none of the program's meters moves, but it has just written to files");
 }
 
@@ -90,10 +90,10 @@ bool ProgramJudge::is_saving(double now) {
   return saving_.goes_on_at(now);
 }
 
-void ProgramJudge::look_between_meters(Look& look, bool log_grew, Strings& notes) {
+void ProgramJudge::look_between_meters(WatchSnapshot& snapshot, bool log_grew, Strings& notes) {
   bool sees_open_meter = false;
   bool sees_any_move = false;
-  for (const LiveJob& job : look.jobs) {
+  for (const LiveJob& job : snapshot.jobs) {
     if (job.is_of_program()) unmetered_.note_meter();
     if (job.has_ended()) continue;
     const bool is_unknown = job.owner() == Owner::unknown;
@@ -108,9 +108,9 @@ void ProgramJudge::look_between_meters(Look& look, bool log_grew, Strings& notes
   }
   // A log that grows with no meter to account for it may be a distant trainer's text.
   if (log_grew && !sees_any_move && ownership_.may_be_elsewhere(processes_))
-    unmetered_.note_sign_of_life(look.now);
-  unmetered_.look(look.now, sees_open_meter, list_processes_);
-  look.program_alarm = unmetered_.alarm();
+    unmetered_.note_sign_of_life(snapshot.now);
+  unmetered_.look(snapshot.now, sees_open_meter, list_processes_);
+  snapshot.program_alarm = unmetered_.alarm();
   if (!unmetered_.note().empty()) notes.push_back(unmetered_.note());
 }
 

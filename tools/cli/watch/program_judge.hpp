@@ -27,10 +27,10 @@ class ProgramJudge {
   void excuse(double seconds);
 
   /// Completes the look, and adds to `notes`. `log_changes` counts those of the followed logs.
-  void judge(Look& look, std::int64_t log_changes, Strings& notes);
+  void judge(WatchSnapshot& snapshot, std::int64_t log_changes, Strings& notes);
 
  private:
-  void look_between_meters(Look& look, bool log_grew, Strings& notes);
+  void look_between_meters(WatchSnapshot& snapshot, bool log_grew, Strings& notes);
   bool is_saving(double now);
 
   const WatchFlags& flags_;

@@ -79,9 +79,9 @@ class Exposition {
 };
 
 /// Oldest first.
-std::vector<LiveJob> jobs_to_show(const Look& look) {
+std::vector<LiveJob> jobs_to_show(const WatchSnapshot& snapshot) {
   std::vector<LiveJob> jobs;
-  std::copy_if(look.jobs.begin(), look.jobs.end(), std::back_inserter(jobs),
+  std::copy_if(snapshot.jobs.begin(), snapshot.jobs.end(), std::back_inserter(jobs),
                [](const LiveJob& job) { return !job.is_replaced; });
   std::stable_sort(jobs.begin(), jobs.end(), [](const LiveJob& left, const LiveJob& right) {
     return left.meters[0]->start_seconds < right.meters[0]->start_seconds;
@@ -167,8 +167,8 @@ int PrometheusText::take_copy(const std::string& name, const Run& run, Taken& ta
   return taken.emplace(name, static_cast<int>(best) + 1).first->second;
 }
 
-std::string PrometheusText::of(const Look& look, double now) {
-  const std::vector<LiveJob> jobs = jobs_to_show(look);
+std::string PrometheusText::of(const WatchSnapshot& snapshot, double now) {
+  const std::vector<LiveJob> jobs = jobs_to_show(snapshot);
   const auto name_of = [](const LiveJob& job) {
     return label_text("name", job.meters[0]->run.name);
   };
@@ -191,7 +191,7 @@ std::string PrometheusText::of(const Look& look, double now) {
     out.set_labels(label_text("file", file_) + ',' + name_of(job) +
                    (own.copy > 1 ? ',' + label_text("copy", std::to_string(own.copy)) : ""));
     add_counters(out, job, own.batch_seconds);
-    add_gauges(out, job, look.now, now);
+    add_gauges(out, job, snapshot.now, now);
     for (const LiveMeter* meter : job.meters) by_meter_[{meter->run.run, meter->run.rank}] = own;
   }
   return out.text();

@@ -21,7 +21,7 @@ class PrometheusText {
   explicit PrometheusText(std::string file) : file_(std::move(file)) {}
 
   /// `now` is in seconds since 1970.
-  std::string of(const Look& look, double now);
+  std::string of(const WatchSnapshot& snapshot, double now);
 
  private:
   struct Series {

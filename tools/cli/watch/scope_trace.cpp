@@ -7,13 +7,13 @@
 
 namespace stepmeter::cli {
 
-std::string scope_trace(const Look& look,
+std::string scope_trace(const WatchSnapshot& snapshot,
                         const std::function<std::vector<Scope>(const LiveMeter&)>& scopes_of) {
   // Whole nanoseconds, so that scopes which end together still nest.
   const auto microseconds = [](double seconds) { return std::round(seconds * 1e9) / 1e3; };
   std::vector<std::pair<const LiveMeter*, std::vector<Scope>>> meters;
-  double origin = look.now;
-  for (const LiveJob& job : look.jobs) {
+  double origin = snapshot.now;
+  for (const LiveJob& job : snapshot.jobs) {
     for (const LiveMeter* meter : job.meters) {
       std::vector<Scope> scopes = scopes_of(*meter);
       for (const Scope& scope : scopes) origin = std::min(origin, scope.begin);
@@ -29,7 +29,7 @@ std::string scope_trace(const Look& look,
         {{"name", "process_name"}, {"ph", "M"}, {"pid", ++track}, {"args", {{"name", title}}}});
     const double last = meter->state == MeterState::finished ? meter->active_at
                         : meter->state == MeterState::dead   ? meter->died_at
-                                                             : look.now;
+                                                             : snapshot.now;
     std::stable_sort(scopes.begin(), scopes.end(), [&](const Scope& left, const Scope& right) {
       return std::pair(left.begin, right.end.value_or(HUGE_VAL)) <
              std::pair(right.begin, left.end.value_or(HUGE_VAL));

@@ -10,7 +10,7 @@
 namespace stepmeter::cli {
 
 /// Empty if no meter has scopes. One that is still open ends at the look, or at its meter's death.
-std::string scope_trace(const Look& look,
+std::string scope_trace(const WatchSnapshot& snapshot,
                         const std::function<std::vector<Scope>(const LiveMeter&)>& scopes_of);
 
 }  // namespace stepmeter::cli

@@ -21,9 +21,9 @@ class WatchOutput {
   /// They are shown once, with the next look.
   void add_stacks(HangStacks stacks) { stacks_.push_back(std::move(stacks)); }
 
-  void show(const Look& look, const Strings& notes);
+  void show(const WatchSnapshot& snapshot, const Strings& notes);
   /// Leaves the look for good, below whatever came before.
-  void show_last(const Look& look, const Strings& notes, bool is_only_look);
+  void show_last(const WatchSnapshot& snapshot, const Strings& notes, bool is_only_look);
 
   /// Nobody reads it any more.
   [[nodiscard]] bool is_closed() const { return error_ == std::errc::broken_pipe; }
@@ -31,10 +31,10 @@ class WatchOutput {
   [[nodiscard]] std::error_code error() const { return error_; }
 
  private:
-  void add_lines(const Look& look, const Strings& notes, bool is_due);
+  void add_lines(const WatchSnapshot& snapshot, const Strings& notes, bool is_due);
   void write(const std::string& text);
   std::string take_stacks_text();
-  std::string take_json(const Look& look, Strings notes);
+  std::string take_json(const WatchSnapshot& snapshot, Strings notes);
 
   std::FILE* stream_;
   bool beside_program_;

@@ -193,7 +193,7 @@ Json meter_json(LiveMeter& meter, const LiveJob& job, double now) {
 
 }  // namespace
 
-Strings view_lines(const Look& look, const Strings& notes, const ViewSize& size) {
+Strings view_lines(const WatchSnapshot& snapshot, const Strings& notes, const ViewSize& size) {
   Strings lines;
   const auto add = [&](const std::string& line, const char* colour) {
     const std::string text = cut_to(line, size.columns);
@@ -205,18 +205,18 @@ Strings view_lines(const Look& look, const Strings& notes, const ViewSize& size)
     for (const std::string& line : wrapped_lines(detail::printable(sentence), 2, size.columns))
       add(line, colour);
   };
-  add_sentence(look.program_alarm);
+  add_sentence(snapshot.program_alarm);
   std::vector<WatchRow> rows;
-  for (const LiveJob& job : look.jobs) {
-    add_sentence(alarm_of(job, look.now));
+  for (const LiveJob& job : snapshot.jobs) {
+    add_sentence(alarm_of(job, snapshot.now));
     add_sentence(memory_warning_of(job), "33");
-    rows.emplace_back(job_label(job), job.meters, job, look.now);
+    rows.emplace_back(job_label(job), job.meters, job, snapshot.now);
     for (LiveMeter* rank : ranks_that_differ(job))
       rows.emplace_back(
           fmt::format(
               "{} {}", job.suspects_rank(*rank) ? '>' : ' ',
               rank->run.world_size > 1 ? "rank " + std::to_string(rank->run.rank) : "a meter"),
-          LiveMeters{rank}, job, look.now);
+          LiveMeters{rank}, job, snapshot.now);
   }
   for (const std::string& note : notes) add_sentence(note, "");
   if (!rows.empty()) {
@@ -245,19 +245,20 @@ std::string status_line(const LiveJob& job, double now) {
   return row.name + ": " + joined(parts);
 }
 
-std::string look_json(const Look& look, const Strings& notes, Json stacks) {
+std::string look_json(const WatchSnapshot& snapshot, const Strings& notes, Json stacks) {
   Json json{{"meters", Json::array()},
             {"alarms", Json::array()},
             {"notes", notes},
             {"stacks", std::move(stacks)}};
-  for (const LiveJob& job : look.jobs) {
-    for (LiveMeter* meter : job.meters) json["meters"].push_back(meter_json(*meter, job, look.now));
-    if (const std::string alarm = alarm_of(job, look.now); !alarm.empty())
+  for (const LiveJob& job : snapshot.jobs) {
+    for (LiveMeter* meter : job.meters)
+      json["meters"].push_back(meter_json(*meter, job, snapshot.now));
+    if (const std::string alarm = alarm_of(job, snapshot.now); !alarm.empty())
       json["alarms"].push_back(alarm);
     if (const std::string warning = memory_warning_of(job); !warning.empty())
       json["notes"].push_back(warning);
   }
-  if (!look.program_alarm.empty()) json["alarms"].push_back(look.program_alarm);
+  if (!snapshot.program_alarm.empty()) json["alarms"].push_back(snapshot.program_alarm);
   return json_line(json);
 }
 

@@ -16,11 +16,11 @@ struct ViewSize {
 };
 
 /// The alarms, the `notes`, and a row for each job, with its ranks below where they differ.
-Strings view_lines(const Look& look, const Strings& notes, const ViewSize& size);
+Strings view_lines(const WatchSnapshot& snapshot, const Strings& notes, const ViewSize& size);
 
 std::string status_line(const LiveJob& job, double now);
 
 /// On one line.
-std::string look_json(const Look& look, const Strings& notes, Json stacks);
+std::string look_json(const WatchSnapshot& snapshot, const Strings& notes, Json stacks);
 
 }  // namespace stepmeter::cli

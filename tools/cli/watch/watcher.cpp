@@ -23,8 +23,8 @@ namespace {
 
 double steady_seconds() { return to_seconds(detail::steady_ns()); }
 
-bool any_job_is(const Look& look, MeterState state) {
-  return std::any_of(look.jobs.begin(), look.jobs.end(),
+bool any_job_is(const WatchSnapshot& snapshot, MeterState state) {
+  return std::any_of(snapshot.jobs.begin(), snapshot.jobs.end(),
                      [&](const LiveJob& job) { return job.state() == state; });
 }
 
@@ -81,16 +81,16 @@ class Watcher {
       suspension_.sleep(Activity::first_span_seconds);
       look();
     }
-    if (look_.jobs.empty() && !flags_.names.empty() && !flags_.logs.empty())
+    if (snapshot_.jobs.empty() && !flags_.names.empty() && !flags_.logs.empty())
       throw BadInput(notes_.back());
     take_stacks_of_new_hangs();
-    output_.show_last(look_, notes_, true);
+    output_.show_last(snapshot_, notes_, true);
     if (trace_) write_trace();
-    dashboards_.update(look_, true);
+    dashboards_.update(snapshot_, true);
     if (output_.error() && !output_.is_closed())
       throw BadInput("cannot write to stdout: " + output_.error().message());
     if (dashboards_.has_failed()) return exit_bad_input;
-    return any_job_is(look_, MeterState::hung) || any_job_is(look_, MeterState::dead)
+    return any_job_is(snapshot_, MeterState::hung) || any_job_is(snapshot_, MeterState::dead)
                ? exit_unusable
                : exit_fine;
   }
@@ -105,14 +105,14 @@ class Watcher {
         tracker_.take_exit_code(ending->code, started_seconds_);
         look_and_record();
       }
-      const bool must_stop = flags_.stop_on_hang && !ending && look_.is_program_hung;
+      const bool must_stop = flags_.stop_on_hang && !ending && snapshot_.is_program_hung;
       const bool is_last = ending || must_stop || interrupt() != 0;
-      dashboards_.update(look_, is_last);
-      if (is_last) output_.show_last(look_, notes_, false);
+      dashboards_.update(snapshot_, is_last);
+      if (is_last) output_.show_last(snapshot_, notes_, false);
       if (ending) return ending->code;
       if (must_stop) return stop_program();
       if (interrupt() != 0) return 128 + interrupt();
-      output_.show(look_, notes_);
+      output_.show(snapshot_, notes_);
       if (output_.is_closed() && !program_) return exit_fine;
       nap();
     }
@@ -132,7 +132,7 @@ class Watcher {
       tracker_.excuse(seconds, now);
       judge_.excuse(seconds);
     }
-    for (const LiveMeter* meter : std::exchange(look_, {}).superseded) tracker_.forget(*meter);
+    for (const LiveMeter* meter : std::exchange(snapshot_, {}).superseded) tracker_.forget(*meter);
     const bool searches = now >= search_at_;
     const std::clock_t cpu_before = std::clock();
     if (searches && program_) search_program();
@@ -147,11 +147,11 @@ class Watcher {
     const LiveMeters meters = tracker_.look(now, searches);
     knows_activity_ = tracker_.look_at_activity(flags_.hang_after_seconds);
     if (program_) judge_.take_meters(meters);
-    look_ = judge_meters(meters, now, flags_.hang_after_seconds);
+    snapshot_ = judge_meters(meters, now, flags_.hang_after_seconds);
     if (watch_log_) watch_log_->free_before(tracker_.private_bytes_read());
     notes_ = problems_;
     if (!problems_.empty()) judge_.note_sign_of_life(now);
-    if (program_) judge_.judge(look_, tracker_.log_changes(), notes_);
+    if (program_) judge_.judge(snapshot_, tracker_.log_changes(), notes_);
     if (!flags_.names.empty()) keep_named_jobs();
     if (meters.empty() && problems_.empty() && !program_) {
       notes_ = {flags_.logs.empty()
@@ -169,7 +169,7 @@ class Watcher {
   }
 
   void keep_named_jobs() {
-    std::vector<LiveJob>& jobs = look_.jobs;
+    std::vector<LiveJob>& jobs = snapshot_.jobs;
     const bool had_jobs = !jobs.empty();
     const auto is_other = [&](const LiveJob& job) {
       return !flags_.shows(job.meters[0]->run.name);
@@ -183,7 +183,7 @@ class Watcher {
   void look_and_record() try {
     look();
     std::set<std::string> troubled;
-    for (const LiveJob& job : look_.jobs) {
+    for (const LiveJob& job : snapshot_.jobs) {
       if (job.is_in_trouble()) troubled.insert(job.meters[0]->run.run);
     }
     const bool is_news =
@@ -200,14 +200,14 @@ class Watcher {
     const auto take = [&](const LiveJob& job) {
       hung.insert(job.meters[0]->run.run);
       const bool is_to_be_ended =
-          flags_.stop_on_hang && look_.is_program_hung && job.is_of_program();
+          flags_.stop_on_hang && snapshot_.is_program_hung && job.is_of_program();
       if (is_to_be_ended || hung_.count(job.meters[0]->run.run) == 0)
         output_.add_stacks(stacks_of(job));
     };
-    for (const LiveJob& job : look_.jobs) {
+    for (const LiveJob& job : snapshot_.jobs) {
       if (job.is_hung && !job.is_bystander) take(job);
     }
-    if (!look_.program_alarm.empty()) {
+    if (!snapshot_.program_alarm.empty()) {
       LiveMeter stand_in;
       stand_in.run.name = "the program";
       stand_in.pid = program_->pid();
@@ -221,8 +221,8 @@ class Watcher {
   }
 
   void write_trace() const {
-    const std::string trace =
-        scope_trace(look_, [&](const LiveMeter& meter) { return tracker_.latest_scopes(meter); });
+    const std::string trace = scope_trace(
+        snapshot_, [&](const LiveMeter& meter) { return tracker_.latest_scopes(meter); });
     if (trace.empty())
       return say("no trace is written: that needs the live page of a meter on this host");
     trace_->write(trace);
@@ -232,14 +232,14 @@ class Watcher {
     say("ending the program, as it is hung");
     if (!program_->stop()) say("some of its processes cannot be killed. Stop them yourself");
     look_and_record();
-    dashboards_.update(look_, true);
+    dashboards_.update(snapshot_, true);
     return exit_unusable;
   }
 
   /// Looks often where that is cheap, so that it sees which rank died first.
   void nap() {
     std::size_t meters = 0;
-    for (const LiveJob& job : look_.jobs) meters += job.meters.size();
+    for (const LiveJob& job : snapshot_.jobs) meters += job.meters.size();
     suspension_.sleep(std::clamp(static_cast<double>(meters) / 1000, 0.1, 0.7));
   }
 
@@ -252,7 +252,7 @@ class Watcher {
   std::optional<WatchLog> watch_log_;
   std::optional<Output> trace_;
   std::optional<WatchedProgram> program_;
-  Look look_;
+  WatchSnapshot snapshot_;
   Strings problems_;
   Strings notes_;
   std::set<std::string> troubled_;

@@ -33,13 +33,13 @@ struct TurnPlan {
 };
 
 /// Owns a program and the pipes to its meters. Between its turns every process of it is stopped.
-class SideInTurns {
+class ProgramInTurns {
  public:
   /// The program starts with its first turn.
-  explicit SideInTurns(TurnPlan plan);
-  SideInTurns(const SideInTurns&) = delete;
-  SideInTurns& operator=(const SideInTurns&) = delete;
-  ~SideInTurns();
+  explicit ProgramInTurns(TurnPlan plan);
+  ProgramInTurns(const ProgramInTurns&) = delete;
+  ProgramInTurns& operator=(const ProgramInTurns&) = delete;
+  ~ProgramInTurns();
 
   /// Lets it run until all of its meters that take steps wait, or it ends, or an interrupt comes.
   /// Throws `NoTurns`.

@@ -1,4 +1,4 @@
-#include "compare/basis.hpp"
+#include "compare/corrections.hpp"
 
 #include <algorithm>
 
@@ -32,7 +32,7 @@ Figures without_lead_ins(const Job& job) {
 
 }  // namespace
 
-Basis::Basis(const Side& runs, Metric metric) : metric_(std::move(metric)) {
+Corrections::Corrections(const JobList& runs, Metric metric) : metric_(std::move(metric)) {
   drops_lead_ins_ = std::all_of(runs.begin(), runs.end(), [&](const Job* run) {
     return run->summary.lead_ins && metric_.of(*run, without_lead_ins(*run));
   });
@@ -49,37 +49,37 @@ Basis::Basis(const Side& runs, Metric metric) : metric_(std::move(metric)) {
   leaves_in_wait_ = !is_exact && (is_contended || longest_wait_ >= wait_worth_naming);
 }
 
-Figures Basis::steps_of(const Job& job) const {
+Figures Corrections::steps_of(const Job& job) const {
   return drops_lead_ins_ ? without_lead_ins(job) : static_cast<const Figures&>(job.summary);
 }
 
-HostWait Basis::wait_of(const Job& job) const {
+HostWait Corrections::wait_of(const Job& job) const {
   return drops_lead_ins_ ? host_wait_of(job, steps_of(job)) : host_wait_of(job, job.summary);
 }
 
-double Basis::wall_value_of(const Job& job) const {
+double Corrections::wall_value_of(const Job& job) const {
   return (drops_lead_ins_ ? metric_.of(job, steps_of(job)) : metric_.of(job)).value();
 }
 
-double Basis::value_of(const Job& job) const {
+double Corrections::value_of(const Job& job) const {
   return without(takes_out_wait_ ? wait_of(job).most : 0, wall_value_of(job));
 }
 
-double Basis::without(double share, double value) const {
+double Corrections::without(double share, double value) const {
   return metric_.higher_is_better() ? value / (1 - share) : value * (1 - share);
 }
 
-Sample Basis::sample_of(const Side& runs) const {
+LogStatistics Corrections::sample_of(const JobList& runs) const {
   std::vector<double> values;
   for (const Job* run : runs) values.push_back(value_of(*run));
-  Sample sample(values);
+  LogStatistics sample(values);
   if (runs.size() == 1 && (metric_.is_of_step_time() || metric_.text() == "wall_ips"))
     sample.own_margin =
         (takes_out_wait_ ? runs[0]->rate_margin_less_wait : runs[0]->rate_margin).value_or(0);
   return sample;
 }
 
-std::string Basis::note() const {
+std::string Corrections::note() const {
   if (takes_out_wait_) {
     return fmt::format(
         "Other work on the host made runs wait for a CPU, for up to {} of their step time. "

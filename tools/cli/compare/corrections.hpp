@@ -12,11 +12,11 @@ namespace stepmeter::cli {
 /// How some runs are measured, alike for all of them. Two things are not the program's doing, and
 /// are taken out if every run tells them exactly: the first steps of turns, and the time for which
 /// other work kept it from a CPU.
-class Basis {
+class Corrections {
  public:
-  Basis() = default;
+  Corrections() = default;
   /// Each run has the metric.
-  Basis(const Side& runs, Metric metric);
+  Corrections(const JobList& runs, Metric metric);
 
   [[nodiscard]] bool takes_out_wait() const { return takes_out_wait_; }
   /// Other work took a share of the CPUs that matters, and that is still in the figures.
@@ -33,7 +33,7 @@ class Basis {
   /// What a value would be if a share of the time were not in it.
   [[nodiscard]] double without(double share, double value) const;
   /// The judged values of some runs.
-  [[nodiscard]] Sample sample_of(const Side& runs) const;
+  [[nodiscard]] LogStatistics sample_of(const JobList& runs) const;
 
   /// Says what became of the wait for a CPU; empty if there was little.
   [[nodiscard]] std::string note() const;

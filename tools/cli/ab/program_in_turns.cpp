@@ -1,4 +1,4 @@
-#include "ab/side_in_turns.hpp"
+#include "ab/program_in_turns.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -17,7 +17,7 @@
 
 namespace stepmeter::cli {
 
-SideInTurns::SideInTurns(TurnPlan plan) : plan_(std::move(plan)) {
+ProgramInTurns::ProgramInTurns(TurnPlan plan) : plan_(std::move(plan)) {
   std::error_code none;
   std::string folder = std::filesystem::temp_directory_path(none) / "stepmeter-turns-XXXXXX";
   if (::mkdtemp(folder.data()) != nullptr) {
@@ -35,7 +35,7 @@ SideInTurns::SideInTurns(TurnPlan plan) : plan_(std::move(plan)) {
   variables["OMPI_MCA_ess_base_forward_signals"] = "none";
 }
 
-SideInTurns::~SideInTurns() {
+ProgramInTurns::~ProgramInTurns() {
   program_.reset();
   for (const auto& meter : meters_) ::close(meter.second.replies);
   ::close(inbox_);
@@ -43,7 +43,7 @@ SideInTurns::~SideInTurns() {
   std::filesystem::remove_all(folder_, ignored);
 }
 
-void SideInTurns::resume() {
+void ProgramInTurns::resume() {
   if (!program_) {
     program_.emplace(plan_.invocation, plan_.output, 0);
     freezer_.emplace(program_->keeper());
@@ -63,7 +63,7 @@ void SideInTurns::resume() {
   freezer_->thaw();
 }
 
-void SideInTurns::stop() {
+void ProgramInTurns::stop() {
   if (plan_.spares_calls) {
     const std::string held =
         what_a_stop_would_cut(freezer_->processes(), program_->keeper(), folder_);
@@ -76,7 +76,7 @@ void SideInTurns::stop() {
   std::this_thread::sleep_for(std::chrono::microseconds(200));
 }
 
-void SideInTurns::read_messages() {
+void ProgramInTurns::read_messages() {
   using Kind = detail::TurnMessage::Kind;
   for (detail::TurnMessage message; ::read(inbox_, &message, sizeof message) == sizeof message;) {
     message.run.back() = '\0';
@@ -92,7 +92,7 @@ void SideInTurns::read_messages() {
   }
 }
 
-bool SideInTurns::all_wait() const {
+bool ProgramInTurns::all_wait() const {
   const auto any_is = [&](Meter::State state) {
     return std::any_of(meters_.begin(), meters_.end(),
                        [&](const auto& meter) { return meter.second.state == state; });
@@ -100,7 +100,7 @@ bool SideInTurns::all_wait() const {
   return any_is(Meter::State::waiting) && !any_is(Meter::State::running);
 }
 
-void SideInTurns::take_turn() {
+void ProgramInTurns::take_turn() {
   if (ending_) return;
   resume();
   for (const std::int64_t start_ns = detail::steady_ns(); interrupt() == 0;) {
