@@ -95,6 +95,7 @@ class LossFinder {
   /// In so short a run a neighbour can slow a good part, and may do so without taking its CPU.
   [[nodiscard]] bool is_short() const noexcept { return seconds_ < 10; }
 
+  /// In a short run, a slow end or stretch must lose a further second.
   [[nodiscard]] bool is_great_and_not_hosts(double lost) const noexcept {
     return curve_.size() >= 4 && is_great(lost) &&
            lost >= least_seconds_ + (is_short() && has_real_clock_ ? 1 : 0);

@@ -135,6 +135,7 @@ class DeviceSpans {
     if (pending.stage == Stage::measured && !pending.aborted) ++times_.dropped;
   }
 
+  /// A span that the back end has lost, as when its context ended before `finish`, is dropped.
   /// Returns false if the span is not back yet.
   bool take_oldest(bool wait) {
     using State = DeviceEvents::Times::State;

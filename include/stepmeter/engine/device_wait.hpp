@@ -103,7 +103,7 @@ class DeviceWait {
     add_to_steps(wait_ns + hidden_ns);
     has_typical_wait_ = has_typical_wait_ || schedule_.is_typical(step);
     callbacks_.page.note_length(wait_ns, has_typical_wait_);
-    // The context has ended, sooner than its work could have.
+    // The program destroyed its context while the last steps' work must still have been running.
     if (state == DeviceState::absent && expected_ns > 2 * hidden_ns + one_ms) fall_behind();
     if (is_behind_) return 0;
     if (const auto before_ns = std::exchange(gaps_at_giving_up_ns_, std::nullopt))

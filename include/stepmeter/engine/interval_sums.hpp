@@ -101,6 +101,7 @@ struct IntervalSums {
 
   /// Fills in the sums.
   void report(Interval& interval, const std::optional<double>& flops_per_sample) const {
+    // A step that gave no FLOPs counts by `flops_per_sample`, or without that option as 0.
     interval.flops = flops;
     if (flops_per_sample) {
       interval.flops = flops.value_or(0) +

@@ -199,6 +199,7 @@ class RecordBuilder {
     // CUDA may still have had the last step of the interval before.
     const bool is_of_last =
         !completed && !options_.sync && interval_.steps > 0 && interval_.step == end.step;
+    // Any other wait in an interval that completed no step is `aborted` time.
     (completed    ? parts.of(stage_)
      : is_of_last ? parts.of(interval_.stage)
                   : parts.aborted) += batch_ns;

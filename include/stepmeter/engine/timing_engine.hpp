@@ -198,6 +198,8 @@ class TimingEngine final : public Engine {
     return records_.summary();
   }
 
+  /// For a run that nobody has finished. A thread's cancellation is no exception, so leaves it
+  /// `ok`.
   void close() noexcept override {
     if (state_ == State::finished) return;
     const bool failed =

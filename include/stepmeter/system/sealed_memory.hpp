@@ -37,6 +37,7 @@ class SealedMemory {
         ::fchmod(file, 0400) == 0 && ::fcntl(file, add_seals, keep_size) == 0) {
       memory = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, file, 0);
     }
+    // As under `ulimit -f`. The meter then goes on without a page, and says nothing.
     if (memory == MAP_FAILED) return close(), nullptr;
     ::fcntl(file, add_seals, no_new_writer | no_more_seals);  // From Linux 5.1 on.
     return {memory, [size](void* start) { ::munmap(start, size); }};

@@ -169,6 +169,8 @@ class ChangeFinder {
       found.rows.resize(found.rows.size() - grown.size());
     }
     if (!stands_out(of_whole, found.side)) return;
+    // A new function that replaced another is shown as `caller → new_function`, with the caller's
+    // time.
     add_row(function, {largest_in(new_functions)}, whole, found);
     found.rows.back().same_code =
         found.rows.back().same_code && parts.size() == 1 && parts.count({}) == 1;

@@ -111,6 +111,7 @@ class PairRunner {
     const Comparisons all = standing();
     const bool has_mismatch =
         options_.same_loss && options_.pairs == 0 && loss_.has_settled_mismatch();
+    // With `--turn-ms`, turns begin after one whole pair. A `pass` must still be checked by three.
     const bool lacks_check =
         any_takes_turns() && overall(all) == Verdict::pass && whole_.count() < first_whole_pairs;
     return has_mismatch || std::any_of(all.begin(), all.end(), ends_all) ||

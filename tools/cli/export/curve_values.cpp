@@ -35,7 +35,7 @@ void CurveValues::count_samples(const CurvePoint& point, NamedValues& values) {
 
 // A text log tells only the rate for certain, and not how many steps a line stands for.
 void CurveValues::count_stall(const CurvePoint& point) {
-  constexpr std::size_t remembered = 31;
+  constexpr std::size_t remembered = 31;  // Intervals, whose median a step is held against.
   const bool has_times = point.batch_ns > 0;
   const detail::TimedSteps timed =
       has_times ? measures_.of_interval(point)

@@ -85,6 +85,8 @@ std::int64_t ns_beyond_usual(const Interval& interval, double usual_step_ns) {
          std::llround(std::min(usual_step_ns * static_cast<double>(interval.steps), 4e18));
 }
 
+/// How much longer the warm-up steps took than the same number of usual steps. The rest of their
+/// time counts as kept or redone.
 std::int64_t startup_ns_of(const MeterIntervals& meter, double usual_step_ns) {
   std::int64_t ns = 0;
   for (const MeterIntervals::Entry& entry : meter.entries) {

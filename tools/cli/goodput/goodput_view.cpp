@@ -34,7 +34,7 @@ Table time_table(const Training& training) {
       {"part", "time", "share", "what it is"},
       {row("kept", time.kept, steps(training.kept_steps) + " that no later attempt ran again"),
        row("redone", time.redone, steps(training.redone_steps) + " that a later attempt ran again"),
-       row("startup", time.startup, "what warm-up took beyond as many later steps"),
+       row("startup", time.startup, "the extra time that warm-up steps took"),
        row("paused", time.paused, "all pauses")}};
   for (const auto& [name, pause] : training.pauses) {
     table.rows.push_back(

@@ -48,6 +48,8 @@ bool waits_for_flush([[maybe_unused]] std::int64_t pid) {
 
 }  // namespace
 
+// Files on disks and in tmpfs count, whether written or mapped. Pipes, sockets, terminals and
+// /dev/null do not.
 void Saving::Counts::add_process(std::int64_t pid) {
   const std::string io = detail::read_start(fmt::format("/proc/{}/io", pid));
   add_to(for_disks, count_after(io, "\nwrite_bytes:"));

@@ -63,6 +63,8 @@ std::string no_figure_cause(const fs::path& folder) {
   return cause;
 }
 
+/// A log knows only the trainer's children, and takes any other process for other work on the host.
+/// `ab` and `sweep` see all processes of a command, and count the busy ones as its own.
 void note_company(const Ending& ending, Jobs& logged) {
   for (Job& job : logged) {
     if (ending.had_busy_company && job.summary.resources)

@@ -255,6 +255,7 @@ LoggedRun TextReading::finish() && {
   LoggedRun run;
   run.source = lines_.name();
   if (measure_) run.run.unit = measure_->work;
+  // Rates of 0 in over a tenth of the records mean that it stalled, so the run is `incomplete`.
   const bool stalled = not_positive_ > 1 && not_positive_ * 10 > series_.records.count();
   // No step gets slower at every line, and so much slower.
   const bool is_time_so_far = differences_ && last_seconds_ > 10 * first_seconds_;

@@ -97,6 +97,8 @@ LiveMeters suspects_of_death(const LiveMeters& dead) {
   return first.size() == dead.size() && dead.size() > 1 ? LiveMeters() : first;
 }
 
+/// A stopped rank; or else one that is in no transfer while others wait in one. If all wait, it is
+/// the one in a different transfer or step, which may have skipped a transfer.
 LiveMeters suspects_of_hang(const LiveMeters& workers, std::int64_t world_size) {
   const auto are = [&](MeterState state) {
     return meters_that(workers, [state](const LiveMeter& meter) { return meter.state == state; });
@@ -120,6 +122,7 @@ LiveMeters suspects_of_hang(const LiveMeters& workers, std::int64_t world_size) 
   return odd_one_out(running);
 }
 
+/// A meter that takes no steps, such as a server's, is never a suspect.
 void find_suspects(LiveJob& job) {
   const LiveMeters workers =
       meters_that(job.meters, [](const LiveMeter& meter) { return meter.took_step; });

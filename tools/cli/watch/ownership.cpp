@@ -28,6 +28,8 @@ bool Ownership::began_before_program(const LiveMeter& meter) const {
   return meter.start_seconds < started_seconds_ - (is_first_look_ ? 0 : clock_error_seconds);
 }
 
+// A meter with another Slurm job's id is another program's. It is this program's if its log was
+// named before `--` or by the launcher's STEPMETER_LOG; without that variable, the same id will do.
 Owner Ownership::owner_behind(std::int64_t launcher, const LiveMeter& meter) const {
   const Strings allocations = values_given_to(launcher, "SLURM_JOB_ID");
   const bool has_ids = remote_launcher_name(launcher) == "srun" && !allocations.empty() &&
@@ -71,6 +73,8 @@ void Ownership::sort_by_launchers(const LiveMeters& meters,
   }
 }
 
+// The first rule that fits decides. A descendant, or a writer of the watcher's temporary file, is
+// the program's. A meter that began before the program is not. The launchers decide the rest.
 void Ownership::sort(const LiveMeters& meters, const Activity::ListProcesses& processes) {
   const auto is_new = [](const LiveMeter* meter) { return !meter->owner; };
   const bool has_news = std::any_of(meters.begin(), meters.end(), is_new);
