@@ -122,6 +122,26 @@ TEST_CASE("where all parts slow down alike, the largest is not blamed") {
   CHECK_HAS(text, "the rest of the step is slower too. Look for other work on the host");
 }
 
+TEST_CASE("two parts that lose time at once are both named") {
+  const std::string text = text_of(findings_with(800, 10, [](const std::string& part, int step) {
+    const bool is_slow = step > 400 && (part == "reader" || part == "phase:update");
+    return usual_time(part) + (!is_slow ? 0 : part == "reader" ? 20 : 25);
+  }));
+  CHECK_HAS(text,
+            "went to the phase update, which goes from 9.000 ms to 34.00 ms a step. Much of "
+            "it also went to the reader");
+}
+
+TEST_CASE_FIXTURE(Rig, "batches that grow under a fixed cost for each step lose no time") {
+  options.quiet = "unoptimised_build,cpu_contended,cpu_throttled";
+  open();
+  for (int number = 0; number < 1500; ++number) {
+    const int samples = 4 + number / 25;
+    step(samples, 10ms + samples * 500us);
+  }
+  CHECK(text_of(finish().findings) == "");
+}
+
 TEST_CASE("a slow start, stalls and a slow end in one run each get their own part") {
   const Findings findings = findings_with(1000, 10, [](const std::string& part, int step) {
     if (part == "phase:forward" && step <= 30) return 200.0;

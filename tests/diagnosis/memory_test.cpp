@@ -3,6 +3,7 @@
 #include <cmath>
 #include <random>
 #include <stepmeter/system/memory_room.hpp>
+#include <thread>
 
 #include "support/process.hpp"
 #include "support/rig.hpp"
@@ -45,7 +46,7 @@ struct MadeUpMemory {
       const bool has_pause =
           pause_every > 0 && interval.step > 10 && interval.step % pause_every == 10;
       interval.paused_ns = has_pause ? 1000 * ms : 0;
-      if (has_pause) interval.pauses["eval"] = {1, interval.paused_ns, {}};
+      if (has_pause) interval.pauses = {{"eval", {1, 999 * ms, {}}}, {"save", {1, ms, {}}}};
       made_up_room.bytes =
           limit - (address_space_at ? address_space_at(done) : leaking_ranks * bytes);
       made_up_room.peak_bytes = std::max(made_up_room.peak_bytes, bytes);
@@ -120,7 +121,8 @@ TEST_CASE("a cache that fills slowly, and a pool that levels off late, are no le
   }
 }
 
-TEST_CASE("memory that each evaluation keeps is a leak, and is put down to that pause") {
+TEST_CASE(
+    "memory that each evaluation keeps is a leak, and is put down to the pauses that may keep it") {
   for (int rounds = 5; rounds <= 30; ++rounds) {
     MadeUpMemory run{100 * rounds, [=](double done) {
                        return (200 + 30 * std::floor(done * rounds - 0.01)) * mib;
@@ -130,18 +132,18 @@ TEST_CASE("memory that each evaluation keeps is a leak, and is put down to that 
       INFO(rounds, " rounds, ", epochs, " epochs");
       run.epochs = epochs;
       const stepmeter::MemoryGrowth growth = run.growth_at(1).value_or(stepmeter::MemoryGrowth());
-      CHECK(growth.pause == "eval");
+      CHECK(growth.pauses == Strings{"eval", "save"});
       CHECK(growth.bytes_per_pause == 30 * mib);
     }
     run.bytes_at = [=](double done) { return (200 + 30 * done * rounds) * mib; };
-    CHECK(!run.growth_at(1).value().pause);
+    CHECK(run.growth_at(1).value().pauses.empty());
     run.bytes_at = [=](double done) { return (done * rounds > 1 ? 900 : 200) * mib; };
     CHECK(!run.growth_at(1));
   }
 }
 
-TEST_CASE("what each of twenty fits leaves behind is a leak, and what each frees is none") {
-  const auto findings_with = [](bool frees) {
+TEST_CASE("what each of twenty fits leaves behind is a leak, unless each has a larger model") {
+  const auto findings_with = [](bool frees, bool grows) {
     return in_child([=] {
              std::vector<std::vector<char>> kept;
              for (int fit = 0; fit < 20; ++fit) {
@@ -150,15 +152,19 @@ TEST_CASE("what each of twenty fits leaves behind is a leak, and what each frees
                rig.options.clock = nullptr;
                rig.options.quiet = "unoptimised_build";
                rig.open();
-               rig.steps(3, 1, 0s);
+               for (int number = 0; number < 3; ++number) {
+                 const auto step = rig.meter.step(1);
+                 std::this_thread::sleep_for(grows ? 3ms * (1 + fit * fit / 10 + fit) : 3ms);
+               }
                for (const auto& finding : rig.meter.finish().findings)
                  std::puts((finding.id + ": " + finding.message).c_str());
              }
            })
         .out;
   };
-  CHECK_HAS(findings_with(false), "memory_growing: the process keeps 2");
-  CHECK_LACKS(findings_with(true), "memory_growing");
+  CHECK_HAS(findings_with(false, false), "memory_growing: the process keeps 2");
+  CHECK_LACKS(findings_with(true, false), "memory_growing");
+  CHECK_LACKS(findings_with(false, true), "memory_growing");
 }
 
 TEST_CASE("the growth per step and the step of the limit are those of the line") {

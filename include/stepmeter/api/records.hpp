@@ -158,7 +158,8 @@ struct MemoryGrowth {
   double bytes_per_step = 0;
   std::optional<std::string> limit;  ///< The first to be reached: `cgroup`, `host` or `ulimit`.
   std::optional<std::int64_t> limit_step;  ///< At which it will be.
-  std::optional<std::string> pause = {};   ///< If it grows in a pause, and not in the steps.
+  /// If it grows at pauses, and not in the steps: those that came before each of its last jumps.
+  std::vector<std::string> pauses = {};
   std::optional<double> bytes_per_pause = {};
 };
 

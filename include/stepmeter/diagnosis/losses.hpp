@@ -22,21 +22,27 @@ struct Loss {
   Pace usual = {};              ///< What those are held against.
   std::int64_t after_step = 0;  ///< The last before it began.
 
-  /// The seconds of `slow` that are more than its work takes `usual`.
-  [[nodiscard]] double beyond_usual(double of_slow, double of_usual) const noexcept {
-    return of_slow - of_usual * ratio(slow.work[0], usual.work[0]).value_or(0);
+  Pace whole = slow;  ///< All steps that it was lost in.
+
+  /// What a time of `some` steps has beyond what their work takes `usual`.
+  [[nodiscard]] double beyond_usual(const Pace& some, double of_some,
+                                    double of_usual) const noexcept {
+    return of_some - of_usual * ratio(some.work[0], usual.work[0]).value_or(0);
   }
 
-  [[nodiscard]] STEPMETER_COLD std::size_t part_among(const PartPlaces& places) const {
+  /// The part with a third of what `some` lost, or beside another, with a quarter.
+  [[nodiscard]] STEPMETER_COLD std::size_t part_of(const Pace& some, const PartPlaces& places,
+                                                   std::size_t beside = PartPlaces::none) const {
     Parts lost;
     for (std::size_t at = 0; at < lost.size(); ++at)
-      lost[at] = beyond_usual(slow.parts[at], usual.parts[at]);
+      lost[at] = beyond_usual(some, some.parts[at], usual.parts[at]);
     // On a host that is always busy, more work also brings more waiting.
-    const double wait = slow.parts[cpu_wait_part];
+    const double wait = some.parts[cpu_wait_part];
     const double usual_wait = usual.parts[cpu_wait_part];
     lost[cpu_wait_part] =
-        wait - (slow.seconds - wait) * ratio(usual_wait, usual.seconds - usual_wait).value_or(0);
-    return places.holder_of(beyond_usual(slow.seconds, usual.seconds), lost);
+        wait - (some.seconds - wait) * ratio(usual_wait, usual.seconds - usual_wait).value_or(0);
+    const double all = beyond_usual(some, some.seconds, usual.seconds);
+    return places.holder_of(all / (beside == PartPlaces::none ? 3 : 4), lost, beside);
   }
 };
 
@@ -44,7 +50,9 @@ struct Stalls {
   double seconds = 0;  ///< That they lost.
   double count = 0;
   std::size_t part = PartPlaces::none;  ///< Where most of the slowest lost theirs.
-  bool start_epochs = false;            ///< Most of those do.
+  std::size_t second_part = PartPlaces::none;
+  bool start_epochs = false;              ///< Most of those do.
+  bool are_slowest_of_intervals = false;  ///< And no histogram's.
 };
 
 /// No second is in two of these. Each takes what those before it have left, if that is worth
@@ -108,8 +116,7 @@ class LossFinder {
     if (end_ < 3 || later_cost <= 0 || curve_[0].cost() < 1.5 * later_cost) return;
     std::size_t count = 0;
     while (count < end_ && curve_[count].cost() > 1.2 * later_cost) ++count;
-    loss.slow = curve_.sum(0, count);
-    loss.usual = curve_.sum(end_ / 2, end_);
+    loss = {0, curve_.sum(0, count), curve_.sum(end_ / 2, end_)};
     const double lost = loss.slow.seconds - loss.slow.work[0] * later_cost;
     if (count > end_ / 2 || lost < least_seconds_ || lost < 0.03 * seconds_) return;
     loss.seconds = lost;
@@ -144,7 +151,7 @@ class LossFinder {
     if (lost < least_seconds_ || !(is_at_window || drifts || is_deep)) return;
     const std::size_t last_points = (std::max)((size - first) / 4, std::size_t{2});
     losses.end = {lost, curve_.sum(size - last_points, size), curve_.usual(),
-                  curve_[first - 1].step};
+                  curve_[first - 1].step, curve_.sum(first, size)};
     losses.end_begins_at_window = is_at_window;
     end_ = first;
   }
@@ -179,10 +186,16 @@ class LossFinder {
       stalls.count -= curve_[at].steps;
       stalls.seconds -= curve_[at].seconds - curve_[at].steps * median;
     }
-    if (!look_at_slowest(stalls) || stalls.count < 1) stalls.seconds = 0;
+    const bool had_usual_work = look_at_slowest(stalls);
+    if (!had_usual_work || stalls.count < 1) stalls.seconds = 0;
     // A histogram of intervals, as of a killed run, misses those that are lost in their interval.
-    if (stalls.seconds < curve_.stalls().seconds)
-      stalls.seconds = curve_.stalls().seconds, stalls.count = curve_.stalls().steps;
+    const bool is_by_interval = summary_.quantiles_of != "step";
+    const TimedSteps& seen =
+        is_by_interval && had_usual_work ? curve_.all_stalls() : curve_.stalls();
+    if (stalls.seconds < seen.seconds) {
+      stalls.seconds = seen.seconds, stalls.count = seen.steps;
+      stalls.are_slowest_of_intervals = is_by_interval && !summary_.slow_steps.empty();
+    }
     const bool are_long = stalls.seconds > longest_hiccup_seconds * stalls.count;
     if (!is_great(stalls.seconds) || (!are_long && stalls.seconds < least_seconds_))
       stalls.seconds = 0;
@@ -203,7 +216,9 @@ class LossFinder {
       if (const std::size_t part = places.holder_in(step, summary_); part != PartPlaces::none)
         ++votes[part];
     }
-    stalls.part = course_.parts.holder_of(stalled, votes);
+    stalls.part = course_.parts.holder_of(stalled / 3, votes);
+    if (stalls.part != PartPlaces::none)
+      stalls.second_part = course_.parts.holder_of(stalled / 4, votes, stalls.part);
     stalls.start_epochs = 2 * starts > stalled;
     return 2 * stalled >= slow;
   }
@@ -212,7 +227,8 @@ class LossFinder {
   STEPMETER_COLD void find_after_pauses(Loss& loss, const Stalls& stalls) const {
     const PauseEffect& effect = course_.pause_effect;
     loss = {0, effect.after, effect.before};
-    const double lost = loss.beyond_usual(loss.slow.seconds, loss.usual.seconds) - stalls.seconds;
+    const double lost =
+        loss.beyond_usual(loss.slow, loss.slow.seconds, loss.usual.seconds) - stalls.seconds;
     if (effect.slow_pauses >= (lost < 0.5 ? 4 : 2) && 4 * effect.slow_pauses >= 3 * effect.pauses &&
         lost >= (std::max)({least_seconds_, 0.005 * seconds_, stalls.seconds}))
       loss.seconds = lost;
@@ -235,7 +251,7 @@ class LossFinder {
       sum += curve_[at].seconds - curve_[at].work[0] * mean_cost;
       if (sum > most) most = sum, worst_begin = begin, worst_end = at + 1;
     }
-    loss = {lost, curve_.sum(worst_begin, worst_end), curve_.usual()};
+    loss = {lost, curve_.sum(worst_begin, worst_end), curve_.usual(), 0, curve_.sum(begin_, end_)};
   }
 
   const Course& course_;

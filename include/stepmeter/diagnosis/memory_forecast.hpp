@@ -6,8 +6,10 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "stepmeter/api/records.hpp"
+#include "stepmeter/basics/text.hpp"
 #include "stepmeter/diagnosis/memory_course.hpp"
 
 STEPMETER_NAMESPACE_BEGIN
@@ -73,9 +75,10 @@ class MemoryForecast {
 
   /// What memory rose by in an interval with a pause.
   struct Jump {
-    std::string pause;
-    MemoryPoint size;           ///< Its step is that of the reading.
-    double bytes_per_step = 0;  ///< Since the jump before, if that came in a pause of this name.
+    std::vector<std::string> pauses;
+    std::vector<std::string> recurring;  ///< Those that the jump before had too.
+    MemoryPoint size;                    ///< Its step is that of the reading.
+    double bytes_per_step = 0;           ///< Since the jump before.
   };
 
   STEPMETER_COLD void note_jump(const Interval& interval, const MemoryPoint& before,
@@ -83,15 +86,16 @@ class MemoryForecast {
     const double bytes = now.bytes - before.bytes;
     const double distance = now.step - jump_.size.step;
     if (bytes < 1 << 20) return;
-    const decltype(interval.pauses)::value_type* longest = nullptr;
-    for (const auto& pause : interval.pauses)
-      longest = longest == nullptr || pause.second.ns > longest->second.ns ? &pause : longest;
+    const std::vector<std::string> earlier = std::exchange(jump_.pauses, {});
+    jump_.recurring.clear();
+    for (const auto& pause : interval.pauses) {
+      append(jump_.pauses, pause.first);
+      if (lists(earlier, pause.first)) append(jump_.recurring, pause.first);
+    }
     // With a pause in every interval, nothing tells its growth from the steps'.
-    const bool recurs = longest != nullptr && longest->first == jump_.pause &&
-                        distance >= 2 * (now.step - before.step);
+    const bool recurs = !jump_.recurring.empty() && distance >= 2 * (now.step - before.step);
     jump_.bytes_per_step = recurs ? (std::min)(bytes, jump_.size.bytes) / distance : 0;
     jump_.size = {now.step, bytes};
-    jump_.pause = longest != nullptr ? std::string_view(longest->first) : "";
   }
 
   /// Growth also matters if over the run so far it comes to all the room that is left.
@@ -112,7 +116,7 @@ class MemoryForecast {
     if (!MemoryCourse::matters(grown, now.bytes) && !(has_limit && grown >= left)) return;
     growth_.emplace().bytes_per_step = rise.bytes_per_step;
     if (jump_.bytes_per_step > 0.75 * rise.bytes_per_step) {
-      growth_->pause = jump_.pause;
+      growth_->pauses = jump_.recurring;
       growth_->bytes_per_pause = jump_.size.bytes;
     }
     if (!has_limit) return;

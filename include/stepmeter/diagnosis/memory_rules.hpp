@@ -42,8 +42,9 @@ STEPMETER_COLD inline void check_memory(Findings& findings, const Run& run, cons
       .flag("has_epochs", course.has_epochs)
       .flag("is_at_limit", broke_off && static_cast<double>(growth.limit_step.value_or(
                                             INT64_MAX)) <= last_step + margin);
-  if (growth.pause && growth.bytes_per_pause)
-    findings.name("pause", *growth.pause).figure("per_pause_memory", *growth.bytes_per_pause);
+  if (growth.bytes_per_pause)
+    findings.name("pause", joined(growth.pauses, "' or '"))
+        .figure("per_pause_memory", *growth.bytes_per_pause);
 }
 
 }  // namespace detail

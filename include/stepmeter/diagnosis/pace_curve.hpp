@@ -23,11 +23,6 @@ STEPMETER_COLD inline double quartile_of(std::vector<double> values, std::size_t
   return values.empty() ? 0 : values[values.size() * which / 4];
 }
 
-/// Whether the slowest of several steps is a stall beside the others.
-inline bool stands_out(const Pace& pace) noexcept {
-  return is_stall(pace.slowest_seconds, pace.step_seconds());
-}
-
 /// Owns a run's paces in order. Their first measure of work is the one to judge by, and a cost is
 /// seconds for one unit of it.
 class PaceCurve {
@@ -50,6 +45,8 @@ class PaceCurve {
   [[nodiscard]] double usual_cost() const noexcept { return usual_cost_; }
   /// The steps that `take_out_stalls` found, and the seconds that they lost.
   [[nodiscard]] const TimedSteps& stalls() const noexcept { return stalls_; }
+  /// With those that it left, as they come in every point.
+  [[nodiscard]] const TimedSteps& all_stalls() const noexcept { return all_stalls_; }
 
   /// These take the points from `begin` up to `end`.
   [[nodiscard]] STEPMETER_COLD Pace sum(std::size_t begin, std::size_t end) const noexcept {
@@ -69,6 +66,16 @@ class PaceCurve {
     return usual_cost_ > 0 ? total.seconds - total.work[0] * usual_cost_ : 0;
   }
 
+  /// A step has costs that do not shrink with its batch. So one with clearly less work than usual
+  /// has lost nothing, as long as it takes no longer than the usual step.
+  STEPMETER_COLD void excuse_small_steps() noexcept {
+    for (Pace& point : points_) {
+      const double usual_work = point.steps * ratio(usual_.work[0], usual_.steps).value_or(0);
+      if (point.work[0] < 0.8 * usual_work && usual_cost_ > 0)
+        point.work[0] = std::clamp(point.seconds / usual_cost_, point.work[0], usual_work);
+    }
+  }
+
   /// So that a stall is not taken for a slow start or end. The very first step is warm-up, and a
   /// stall in every point is part of the usual.
   STEPMETER_COLD void take_out_stalls() {
@@ -80,8 +87,13 @@ class PaceCurve {
       const double lost = (std::min)(spike_in(point) - usual_spike, lost_seconds(at, at + 1));
       const bool is_first =
           at == 0 && static_cast<double>(point.step - point.slowest_step) + 1 >= point.steps;
-      if (is_first || 2 * lost <= spike_in(point) || spike_in(point) <= 0) continue;
+      if (is_first || spike_in(point) <= 0) continue;
+      if (2 * lost <= spike_in(point)) {
+        if (!ends_with_slowest(point)) all_stalls_.merge({0, 1, spike_in(point)});
+        continue;
+      }
       stalls_.merge({0, 1, lost});
+      all_stalls_.merge({0, 1, lost});
       // Nothing tells which part had the stall, so the parts are taken to be as usual.
       point.seconds -= lost;
       for (std::size_t part = 0; part < point.parts.size(); ++part)
@@ -120,6 +132,7 @@ class PaceCurve {
   Pace usual_;
   double usual_cost_ = 0;
   TimedSteps stalls_;
+  TimedSteps all_stalls_;
 };
 
 /// By the measure of work whose rate is the steadiest, so that longer inputs are no slowdown. A
@@ -137,6 +150,7 @@ STEPMETER_COLD inline PaceCurve steadiest_curve(const Paces& paces, double least
     if (measure == 0 || lost < least_lost - 0.01) best = measure, least_lost = lost;
   }
   PaceCurve curve(paces, best, least_steps);
+  curve.excuse_small_steps();
   curve.take_out_stalls();
   return curve;
 }

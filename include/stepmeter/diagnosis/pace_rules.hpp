@@ -118,7 +118,7 @@ class PaceFindings {
     if (loss.seconds <= 0) return false;
     const Pace& slow = loss.slow;
     const Pace& usual = loss.usual;
-    const std::size_t part = loss.part_among(course_.parts);
+    const std::size_t part = loss.part_of(slow, course_.parts);
     const double factor = ratio(slow.cost(), usual.cost()).value_or(1);
     const auto last_step = static_cast<double>(slow.step);
     add_lost(id, loss.seconds, part);
@@ -131,13 +131,25 @@ class PaceFindings {
         .figure("slow_rate", ratio(slow.samples, slow.seconds).value_or(0))
         .name("unit", summary_.samples > 0 || summary_.ips ? unit_or_samples(run_) : "steps");
     if (part == PartPlaces::none) return true;
-    findings_.figure("part_usual_seconds", usual.parts[part] / usual.steps)
-        .figure("part_slow_seconds", slow.parts[part] / slow.steps);
-    // If the host is slower, the largest part loses most, and is no more to blame than the rest.
-    const double rest = slow.seconds - slow.parts[part];
-    const double rest_lost = loss.beyond_usual(rest, usual.seconds - usual.parts[part]);
-    findings_.flag("is_all_slower", part != cpu_wait_part && rest > slow.seconds / 20 &&
-                                        rest_lost > (rest - rest_lost) * (factor - 1) / 2);
+    const double part_usual = usual.parts[part] / usual.steps;
+    const double part_slow = slow.parts[part] / slow.steps;
+    if (part_slow > part_usual)  // Otherwise its steps had less work.
+      findings_.figure("part_usual_seconds", part_usual).figure("part_slow_seconds", part_slow);
+    if (part == cpu_wait_part) return true;
+    const std::size_t second = loss.part_of(loss.whole, course_.parts, part);
+    // If the host is slower, the largest parts lose most, and are no more to blame than the rest.
+    const auto slowed_beside = [&](std::size_t other, bool if_too_small) {
+      const auto rest_of = [&](const Pace& pace) {
+        return pace.seconds - pace.parts[part] -
+               (other < pace.parts.size() ? pace.parts[other] : 0);
+      };
+      const double lost = loss.beyond_usual(slow, rest_of(slow), rest_of(usual));
+      if (rest_of(usual) < usual.seconds / 20) return if_too_small;
+      return lost > (rest_of(slow) - lost) * (factor - 1) / 2;
+    };
+    findings_.name("second_part", course_.parts.name_of(second))
+        .flag("is_all_slower",
+              slowed_beside(PartPlaces::none, false) && slowed_beside(second, true));
     return true;
   }
 
@@ -145,11 +157,20 @@ class PaceFindings {
     add_lost("stalls", stalls.seconds, stalls.part);
     findings_.figure("stalled_steps", stalls.count)
         .count("steps", summary_.steps)
-        .figure("median_seconds", summary_.batch_quantiles.p50.value_or(0))
+        .name("second_part", course_.parts.name_of(stalls.second_part))
+        .flag("starts_epoch", stalls.start_epochs);
+    if (stalls.are_slowest_of_intervals) {
+      const SlowStep& slowest = summary_.slow_steps[0];
+      findings_
+          .figure("usual_seconds", ratio(seconds_ - stalls.seconds, summary_.steps).value_or(0))
+          .count("slowest_step", slowest.step)
+          .figure("slowest_seconds", to_seconds(slowest.batch_ns));
+      return;
+    }
+    findings_.figure("usual_seconds", summary_.batch_quantiles.p50.value_or(0))
         .count("slowest_step", summary_.slowest_step.value_or(0))
         .figure("slowest_seconds", summary_.batch_quantiles.max.value_or(0))
-        .flag("by_interval", summary_.quantiles_of != "step")
-        .flag("starts_epoch", stalls.start_epochs);
+        .flag("by_interval", summary_.quantiles_of != "step");
   }
 
   Findings& findings_;

@@ -96,7 +96,7 @@ STEPMETER_KEYS(SlowStep,
 
 STEPMETER_KEYS(MemoryGrowth,
   STEPMETER_KEY(bytes_per_step), STEPMETER_KEY(limit), STEPMETER_KEY(limit_step),
-  STEPMETER_KEY(pause), STEPMETER_KEY(bytes_per_pause));
+  STEPMETER_KEY(pauses), STEPMETER_KEY(bytes_per_pause));
 STEPMETER_KEYS(GrowthOverMeters,
   STEPMETER_KEY(bytes_per_meter), STEPMETER_KEY(earlier_meters), STEPMETER_KEY(bytes));
 

@@ -125,6 +125,17 @@ inline bool is_stall(double seconds, double median_seconds) noexcept {
   return stalled_seconds({0, 1, seconds}, median_seconds) > 0;
 }
 
+/// Whether the slowest of several steps is a stall beside the others.
+inline bool stands_out(const TimedSteps& some) noexcept {
+  return is_stall(some.slowest_seconds, some.step_seconds());
+}
+
+/// If all intervals do, that step may only fetch a loss for the log, and so wait for a device to do
+/// the others' work.
+inline bool ends_with_slowest(const TimedSteps& some) noexcept {
+  return some.slowest_step == some.step;
+}
+
 STEPMETER_COLD inline Figures figures_of(const SlowStep& step) {
   Figures figures;
   figures.steps = 1;

@@ -11,7 +11,8 @@ namespace detail {
 struct Clause {
   const char* ids;
   /// What else must hold: `key` is present, `!key` is absent, `key=start` begins so. `code` is
-  /// present if the program has a meter of its own, and `text` if the run is from a text log.
+  /// present if the program has a meter of its own, and `text` if the run is from a text log. That
+  /// counts records, and `{step}` is the word for them.
   const char* when;
   const char* text;
 };
@@ -57,26 +58,28 @@ inline constexpr Clause finding_clauses[] = {
   {"reader_bound", "cpus=idle", ", prefetch in other threads, add loader workers, or cache decoded data"},
   {"reader_bound", "cpus=busy", ", cache decoded data or make reading cheaper: no CPU is to spare, so more threads would not help"},
 
-  {"warmup_too_short", "", "the measured steps up to {last_step} are {slow_factor} times as slow as the rest, and lose {lost_share} of the time"},
+  {"warmup_too_short", "", "the measured {step}s up to {last_step} are {slow_factor} times as slow as the rest, and lose {lost_share} of the time"},
   {"warmup_too_short", "", ", most of it in {part}"},
   {"warmup_too_short", "!text", ". Try STEPMETER_WARMUP={warmup_steps}"},
   {"warmup_too_short", "text", ". Try --skip {warmup_steps}"},
   {"slow_after_window", "", "the rate stays lower after the profiling window: it falls from {usual_rate} to {slow_rate} {unit}/s. The profiler may still be at work, so take the rate from a run without it"},
 
   {"stalls", "by_interval", "intervals that hold "},
-  {"stalls", "", "{stalled_steps} of {steps} steps take {lost_share} of the time beyond the median of {median_seconds}; the slowest, "},
+  {"stalls", "", "{stalled_steps} of {steps} steps take {lost_share} of the time beyond the usual {usual_seconds}; the slowest, "},
   {"stalls", "!by_interval", "step {slowest_step}, took {slowest_seconds}"},
   {"stalls", "by_interval", "up to step {slowest_step}, took {slowest_seconds} a step"},
-  {"slowing_down", "", "after step {after_step} the run gets slower, until the same work takes {slow_factor} times as long. That loses {lost_share} of the time"},
-  {"slow_stretches", "", "{lost_share} of the time is lost in steps that are slower than usual, most of all in the {slow_steps} up to step {last_step}, which take {slow_factor} times as long"},
+  {"slowing_down", "", "after {step} {after_step} the run gets slower, until the same work takes {slow_factor} times as long. That loses {lost_share} of the time"},
+  {"slow_stretches", "", "{lost_share} of the time is lost in steps that are slower than usual, most of all in the {slow_steps} up to {step} {last_step}, which take {slow_factor} times as long"},
   {"slow_after_pause", "", "after {slow_pauses} of {pauses} pauses the rate falls for a while, from {usual_rate} to {slow_rate} {unit}/s"},
   {ids_on_pace, "", ". The time went to {part}"},
   {ids_on_pace, "", ", which goes from {part_usual_seconds} to {part_slow_seconds} a step"},
   {"stalls", "part starts_epoch", ", in the first step of an epoch"},
+  {ids_on_pace, "!is_all_slower", ". Much of it also went to {second_part}"},
   {ids_on_pace, "part=cpu_wait", ". Stop other work on this host, or give the run CPUs of its own"},
   {"stalls", "!part code", ". Put checkpoints and evaluation in meter.pause(), or find the function with 'stepmeter profile --stacks -- COMMAND'"},
   {"stalls", "!part !code", ". If the program saves or evaluates there, that is the cause. 'stepmeter profile --stacks' names the function"},
   {"stalls", "part !part=reader", ". Find the function with 'stepmeter profile --stacks -- COMMAND', or put it in meter.pause() if it is no training"},
+  {"stalls", "part=phase", ". If it is an update after accumulated gradients, count all their batches as one step"},
   {"stalls", "part=reader starts_epoch", ". Keep the loader's workers from one epoch to the next, or shuffle ahead of time"},
   {"stalls", "part=reader !starts_epoch", ". That is all the time between steps: put evaluation and checkpoints in meter.pause(). If it is a real read, as at the start of an epoch, prefetch further ahead"},
   {ids_on_trends, "part is_all_slower", ", but the rest of the step is slower too"},
@@ -105,9 +108,9 @@ inline constexpr Clause finding_clauses[] = {
   {"memory_growing", "limit=host", ". At this rate it reaches the end of the host's memory at about step {limit_step}"},
   {"memory_growing", "limit=ulimit", ". At this rate it reaches the limit set by ulimit at about step {limit_step}"},
   {"memory_growing", "is_at_limit", ". The log ends near that step, so the run has probably run out of memory"},
-  {"memory_growing", "per_meter_memory", ". Look for something that each run allocates and never frees, such as its model or its data"},
-  {"memory_growing", "pause", ". Look for something that this pause allocates and keeps"},
-  {"memory_growing", "per_step_memory !pause !is_brief", ". Look for something that is allocated again and again, and kept"},
+  {"memory_growing", "per_meter_memory", ". Look for something that each run allocates and never frees, such as its model or its data, unless later runs are meant to be larger"},
+  {"memory_growing", "pause", ". Look for something that is allocated there, and kept"},
+  {"memory_growing", "per_step_memory !pause !is_brief", ". Look for something that steps or pauses allocate again and again, and keep"},
   {"memory_growing", "per_step_memory !pause !is_brief !has_epochs code", ". If it is a cache, call meter.epoch(), and the first epoch is not judged"},
 
   {"no_overlap", "", "{streams} streams ran together for "},

@@ -28,6 +28,7 @@ STEPMETER_COLD inline std::optional<std::string> fact_text(const Finding& findin
                                                            std::string_view key) {
   if (key == "code" ? !run.context.compiler.empty() : key == "text" && run.options.log_every == 0)
     return "";
+  if (key == "step") return run.options.log_every == 0 ? "record" : "step";
   if (const auto name = finding.names.find(key); name != finding.names.end()) return name->second;
   const auto figure = finding.figures.find(key);
   if (figure == finding.figures.end()) return std::nullopt;
@@ -51,7 +52,8 @@ STEPMETER_COLD inline std::string clause_text(const Clause& clause, const Findin
     const std::string_view key = rest.substr(open + 1, rest.find('}') - open - 1);
     const auto fact = fact_text(finding, run, key);
     if (!fact) return "";
-    text.append(rest.substr(0, open)).append(key == "part" ? part_text(*fact) : *fact);
+    text.append(rest.substr(0, open))
+        .append(is_one_of(key, {"part", "second_part"}) ? part_text(*fact) : *fact);
   }
   return text.append(rest);
 }

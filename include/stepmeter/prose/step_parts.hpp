@@ -11,8 +11,8 @@
 STEPMETER_NAMESPACE_BEGIN
 namespace detail {
 
-/// The seconds of each part: those of `part_names`, and then a run's first 32 phases.
-using Parts = std::array<double, 36>;
+/// The seconds of each part: those of `part_names`, and then a run's first 96 phases.
+using Parts = std::array<double, 100>;
 
 /// `gap` is what no phase covers, in a step that has phases. `cpu_wait` lies within the others.
 constexpr std::array<const char*, 4> part_names{"cpu_wait", "gap", "reader", "sync"};
@@ -51,14 +51,20 @@ class PartPlaces {
     return std::string(phase_prefix) + phases_.names()[place - part_names.size()];
   }
 
-  /// The part with over half of the lost time, or `none`. The wait for a CPU goes before the part
-  /// that it fell in, and an inner phase before the one around it.
-  [[nodiscard]] STEPMETER_COLD std::size_t holder_of(double lost, const Parts& by_part) const {
+  /// The largest part that has more than `least` seconds, or `none`. It is no part of `beside`, nor
+  /// around it. An inner phase with half of that goes before the one around it, and so does the
+  /// wait for a CPU before the part that it fell in.
+  [[nodiscard]] STEPMETER_COLD std::size_t holder_of(double least, const Parts& by_part,
+                                                     std::size_t beside = none) const {
     std::size_t holder = none;
-    for (std::size_t at = 0; at < size() && lost > 0 && holder != cpu_wait_part; ++at) {
-      if (by_part[at] > lost / 2 && name_of(at).size() >= name_of(holder).size()) holder = at;
+    for (std::size_t at = gap_part; at < size() && least > 0; ++at) {
+      if (by_part[at] <= least || holds(at, beside) || holds(beside, at)) continue;
+      const bool is_inner = holds(holder, at) && 2 * by_part[at] > by_part[holder];
+      if (holder == none || is_inner || (by_part[at] > by_part[holder] && !holds(at, holder)))
+        holder = at;
     }
-    return holder;
+    const bool is_wait = beside == none && least > 0 && by_part[cpu_wait_part] > 1.5 * least;
+    return is_wait ? cpu_wait_part : holder;
   }
 
   /// For one step, held against the run's mean step.
@@ -69,11 +75,16 @@ class PartPlaces {
     // A slow step has only as much of the wait for the device as was beyond the usual.
     for (std::size_t at = 0; at < size(); ++at)
       lost[at] -= at != sync_part ? of_run[at] / steps : 0;
-    return holder_of(to_seconds(step.batch_ns) - to_seconds(run.batch_ns - run.sync_ns) / steps,
-                     lost);
+    const double all = to_seconds(step.batch_ns) - to_seconds(run.batch_ns - run.sync_ns) / steps;
+    return holder_of(all / 2, lost);
   }
 
  private:
+  /// Whether they are the same, or the second is a phase within the first.
+  [[nodiscard]] STEPMETER_COLD bool holds(std::size_t outer, std::size_t inner) const {
+    return outer != none && starts_with(name_of(inner) + '/', name_of(outer) + '/');
+  }
+
   NamePlaces<part_names.size(), none> phases_;
 };
 

@@ -66,7 +66,7 @@ class SystemProbe final : public Probe {
     context.cpu_quota = cgroup_.quota();
     context.unbound_cpus =
         usable_cpus(unbound_cpus_, unbound_cpus_, context.cpu_quota, local_ranks_);
-    if (context.clock != "manual") growth_over_meters_ = in_a_row_.open();
+    if (context.clock != "manual") in_a_row_.open();
     last_warmup_step_ = run.options.first_step + run.options.warmup_steps - 1;
     begin_period(run.options.warmup_steps == 0);
   }
@@ -94,7 +94,7 @@ class SystemProbe final : public Probe {
           now->any_now || children_before_->any_now || now->of_ended != children_before_->of_ended;
     used.libraries = loaded_runtimes();
     used.usable_cpus = look_at_cpus(used.libraries);
-    used.growth_over_meters = growth_over_meters_;
+    used.growth_over_meters = in_a_row_.growth(summary);
     in_a_row_.close();
   }
 
@@ -132,7 +132,6 @@ class SystemProbe final : public Probe {
 
   Cgroup cgroup_;
   MeterInARow in_a_row_;
-  std::optional<GrowthOverMeters> growth_over_meters_;
   std::int64_t local_ranks_ = 1;
   std::int64_t allowed_cpus_ = 1;
   std::int64_t unbound_cpus_ = 0;

@@ -105,6 +105,15 @@ TEST_CASE("beside yesterday's good run, today's killed one shows its leak and it
   CHECK_LACKS(page, "No findings");
 }
 
+TEST_CASE("after a good run of the same night, the figure is that of the one that failed") {
+  MadeUpRun failed = attempt_at(1, 110, 60);
+  failed.step_time = 200ms;
+  const Folder folder;
+  CHECK(headline_of(page_of(
+            {write_logs(folder, "logs", {attempt_at(1, 30, 0).log(), failed.killed_log()})})) ==
+        "160.0 samples/s");
+}
+
 TEST_CASE("a training whose first attempt ran out of memory shows that finding first") {
   const Folder folder;
   const std::string page =

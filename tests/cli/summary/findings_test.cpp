@@ -155,6 +155,12 @@ TEST_CASE("a step with five times the samples is no stall for summary or for the
   }
 }
 
+TEST_CASE("a stall in every interval is found in a killed run too") {
+  check_one(findings_in(log_of_loop(
+                300, [](Rig& rig, int number) { rig.step(32, number % 10 == 4 ? 1s : 100ms); })),
+            {"stalls: 30 of 300 steps take 47.4%"});
+}
+
 TEST_CASE("a killed run's slow phase and its time outside the steps are found too") {
   const std::string findings = findings_in(log_of_loop(600, [](Rig& rig, int number) {
     rig.wait(number % 100 == 1 ? 3s : 0s);
@@ -174,7 +180,7 @@ TEST_CASE("a text log gets no advice that only a program with a meter could foll
     text += line < 10 || line > 85 ? "ips: 40\n" : "ips: 100\n";
   const Folder folder;
   const std::string out = command({"summary", folder.write("log", text)}).out;
-  for (const char* part : {"--skip 10", "slowing_down"}) CHECK_HAS(out, part);
+  for (const char* part : {"--skip 10", "slowing_down: after record 86"}) CHECK_HAS(out, part);
   for (const char* part : {"STEPMETER_", "step.count()", "meter.", "profile"})
     CHECK_LACKS(out, part);
 }

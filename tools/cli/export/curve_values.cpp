@@ -41,9 +41,10 @@ void CurveValues::count_stall(const CurvePoint& point) {
       has_times ? measures_.of_interval(point)
                 : detail::TimedSteps{0, 1, ratio(1, point.ips.value_or(0)).value_or(0)};
   if (timed.seconds <= 0 || !point.has_rate || point.stage != Stage::measured) return;
-  const bool stands_out = detail::is_stall(timed.slowest_seconds, timed.step_seconds());
-  const detail::TimedSteps usual =
-      recent_.empty() ? less_slowest(timed, point) : median_of_recent();
+  const bool stands_out = detail::stands_out(timed) && !detail::ends_with_slowest(timed);
+  const detail::TimedSteps usual = !recent_.empty() ? median_of_recent()
+                                   : stands_out     ? less_slowest(timed, point)
+                                                    : timed;
   if (const double lost = detail::stalled_seconds(timed, usual.step_seconds(), usual); lost > 0) {
     ++totals_.stalls;
     if (has_times) totals_.stall_seconds += lost;
@@ -55,7 +56,6 @@ void CurveValues::count_stall(const CurvePoint& point) {
 }
 
 detail::TimedSteps CurveValues::less_slowest(detail::TimedSteps timed, const CurvePoint& point) {
-  if (timed.steps <= 1) return timed;
   const detail::Work slowest_work =
       point.slow_steps.empty() ? detail::Work()
                                : measures_.of(detail::figures_of(point.slow_steps[0])).work;

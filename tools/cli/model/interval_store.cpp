@@ -30,9 +30,10 @@ struct Packer {
     (*this)(key, static_cast<std::uint32_t>(items.size()));
     for (const auto& [name, item] : items) (*this)(key, name), (*this)(key, item);
   }
-  void operator()(std::string_view key, const std::vector<SlowStep>& steps) {
-    (*this)(key, static_cast<std::uint32_t>(steps.size()));
-    for (const SlowStep& step : steps) (*this)(key, step);
+  template <class Value>
+  void operator()(std::string_view key, const std::vector<Value>& items) {
+    (*this)(key, static_cast<std::uint32_t>(items.size()));
+    for (const Value& item : items) (*this)(key, item);
   }
   template <class Value>
   void operator()(std::string_view /*key*/, const Value& value) {
@@ -67,9 +68,10 @@ struct Unpacker {
     for (auto count = take<std::uint32_t>(); count > 0; --count)
       (*this)(key, items.try_emplace(items.end(), take_text())->second);
   }
-  void operator()(std::string_view key, std::vector<SlowStep>& steps) {
-    steps.resize(take<std::uint32_t>());
-    for (SlowStep& step : steps) (*this)(key, step);
+  template <class Value>
+  void operator()(std::string_view key, std::vector<Value>& items) {
+    items.resize(take<std::uint32_t>());
+    for (Value& item : items) (*this)(key, item);
   }
   template <class Value>
   void operator()(std::string_view /*key*/, Value& value) {

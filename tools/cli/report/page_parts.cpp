@@ -55,6 +55,7 @@ Headline headline_of(const JobList& runs, const Metric& metric, std::optional<do
   if (runs.size() > 1) about = counted(runs.size(), "run");
   if (runs.size() > 1 && values.size() < runs.size())
     about += fmt::format(", of which {} gave no usable rate", runs.size() - values.size());
+  if (!has_metric && metric.text() != "ips") about += "; it has no figure for " + metric.text();
   if (!has_metric) return {number_text(mean) + ' ' + rate.unit, about};
   const std::string unit = unit_of(*telling_runs(runs).back());
   const std::string figure = metric.format(judged.value_or(mean.value_or(0)), unit);
@@ -91,7 +92,9 @@ class NewestRuns {
       if (each.attempts.back().job == jobs.back()) training = &each;
     }
     // Attempts are no samples of one thing, and nothing shows that text logs with no name are.
-    const bool is_alone = training != nullptr || !(jobs.back()->has_own_name || jobs.back()->saved);
+    const bool has_failed = jobs.back()->measured() && !jobs.back()->flaw().empty();
+    const bool is_alone =
+        has_failed || training != nullptr || !(jobs.back()->has_own_name || jobs.back()->saved);
     JobList latest = is_alone ? JobList{jobs.back()} : latest_runs(jobs, results.history.by);
     const auto is_attempt = [&](const Job* job) { return attempts.count(job) != 0; };
     latest.erase(std::remove_if(latest.begin(), latest.end() - 1, is_attempt), latest.end() - 1);
