@@ -13,6 +13,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     fuzz::windows(bytes);
   } else if (target == "settings") {
     fuzz::settings(bytes);
+  } else if (target == "lines") {
+    fuzz::lines(bytes);
   } else if (target == "page") {
     fuzz::page(bytes);
   } else {

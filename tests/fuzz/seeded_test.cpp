@@ -49,6 +49,7 @@ TEST_CASE("seeded mutations leave every parser sound") {
   const Folder folder;
   CHECK(exit_code_of("windows", 2000, fuzz::windows) == 0);
   CHECK(exit_code_of("settings", 2000, fuzz::settings) == 0);
+  CHECK(exit_code_of("lines", 500, fuzz::lines) == 0);
   CHECK(exit_code_of("page", 300, fuzz::page) == 0);
   CHECK(exit_code_of("logs", 150, [&](std::string_view bytes) {
           for (std::size_t use = 0; use < fuzz::uses_of_logs; ++use)

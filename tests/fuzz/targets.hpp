@@ -14,9 +14,12 @@
 #include "goodput/goodput_view.hpp"
 #include "history/history_view.hpp"
 #include "log/inputs.hpp"
+#include "log/line_reader.hpp"
 #include "log/summary_writer.hpp"
 #include "output/job_view.hpp"
 #include "process/page_reader.hpp"
+#include "relay/line_splitter.hpp"
+#include "relay/metered_lines.hpp"
 #include "report/page.hpp"
 #include "tipc/tipc_records.hpp"
 #include "watch/prometheus.hpp"
@@ -168,6 +171,33 @@ inline void page(std::string_view bytes) {
   // A whole ring takes long, and tells no more than a short one.
   layout->mark_count = layout->mark_count % 64;
   scope_trace(snapshot, [&](const LiveMeter& /*meter*/) { return reader.latest_scopes(); });
+}
+
+/// A program's output, for the relay. Its matching lines are the same however it arrives in pieces.
+inline void lines(std::string_view bytes) {
+  using namespace stepmeter::cli;
+  static const StepPattern pattern("step ([^ ]+)");
+  const auto steps_in = [&](std::size_t piece_bytes) {
+    LineSteps steps;
+    std::string matching;
+    LineSplitter splitter(pattern.required_text(), [&](const std::string& line, std::int64_t ns) {
+      const std::optional<StepMatch> match = pattern.match(line);
+      if (!match) return;
+      matching += line + '\n';
+      const StepsDone done = steps.take(*match, ns).value_or(StepsDone());
+      require(done.steps >= 0 && done.steps <= 1'000'000 && done.since_ns <= ns);
+      loss_in(line, "loss");
+    });
+    for (std::size_t at = 0; at < bytes.size(); at += piece_bytes) {
+      const std::string_view piece = bytes.substr(at, piece_bytes);
+      const std::string padded = std::string(piece) + std::string(line_padding, '\n');
+      splitter.take({padded.data(), piece.size()}, static_cast<std::int64_t>(at + 1) * 1'000'000);
+    }
+    splitter.end_line();
+    require(!contains(steps.problem(true), "\n"));
+    return matching;
+  };
+  require(steps_in(1 + bytes.size() % 61) == steps_in(bytes.size() + 1));
 }
 
 }  // namespace fuzz

@@ -12,7 +12,6 @@
 #include "text_log/line_place.hpp"
 
 namespace stepmeter::cli {
-namespace {
 
 std::optional<double> loss_in(const std::string& line, const std::string& name) {
   const std::string padded = line + std::string(line_padding, '\n');
@@ -23,8 +22,6 @@ std::optional<double> loss_in(const std::string& line, const std::string& name) 
   const TextNumber number = read_number(text.substr(loss.number));
   return number.kind == TextNumber::Kind::number ? std::optional(number.value) : std::nullopt;
 }
-
-}  // namespace
 
 void MeteredLines::take_line(const std::string& line, std::int64_t read_ns) {
   const std::optional<StepMatch> match = is_closed_ ? std::nullopt : pattern_.match(line);

@@ -8,6 +8,9 @@
 
 namespace stepmeter::cli {
 
+/// The number after that name, as in a text log.
+std::optional<double> loss_in(const std::string& line, const std::string& name);
+
 /// Owns the meter, which opens with the second line that counts.
 class MeteredLines {
  public:
