@@ -5,8 +5,16 @@ set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/stepmeter)
 install(DIRECTORY include/stepmeter TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 
-install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND [[${CMAKE_COMMAND}]]
-  [[-DOUT=${PROJECT_BINARY_DIR}/single_file]] -P [[${CMAKE_CURRENT_LIST_DIR}/single_file.cmake]])")
+# The one file carries the packages that this build uses. An install with no build makes it too.
+set(make_single_file ${PROJECT_BINARY_DIR}/make_single_file.cmake)
+file(GENERATE OUTPUT ${make_single_file} CONTENT "set(OUT [[${PROJECT_BINARY_DIR}/single_file]])
+set(CMAKE_INCLUDE_PATH [[$<TARGET_PROPERTY:stepmeter,INTERFACE_INCLUDE_DIRECTORIES>]])
+include([[${CMAKE_CURRENT_LIST_DIR}/single_file.cmake]])\n")
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/*)
+add_custom_command(OUTPUT single_file/stepmeter.hpp single_file/stepmeter.h COMMAND ${CMAKE_COMMAND} -P ${make_single_file}
+  DEPENDS ${headers} ${make_single_file} ${CMAKE_CURRENT_LIST_DIR}/single_file.cmake VERBATIM)
+add_custom_target(stepmeter_single_file ALL DEPENDS single_file/stepmeter.hpp)
+install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND [[${CMAKE_COMMAND}]] -P [[${make_single_file}]])")
 install(DIRECTORY ${PROJECT_BINARY_DIR}/single_file/ DESTINATION ${CMAKE_INSTALL_DATADIR}/stepmeter)
 
 # A fetched dependency has no package of its own, so its headers travel with ours.
