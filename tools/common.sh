@@ -12,6 +12,7 @@ use_packages() {
   done
   export STEPMETER_TEST_TENSORBOARD=$packages/tensorboard/bin/tensorboard
   export STEPMETER_TEST_MKL=$packages/mkl/lib STEPMETER_TEST_FMT=$packages/peers/include
+  export STEPMETER_TEST_SIMDJSON=$packages/simdjson STEPMETER_TEST_TORCH=$packages/libtorch/include
   for folder in "$packages"/{nvtx,nvcc}/targets/x86_64-linux/include; do
     if [ -d "$folder" ]; then export CMAKE_INCLUDE_PATH=$folder${CMAKE_INCLUDE_PATH:+:$CMAKE_INCLUDE_PATH}; fi
   done

@@ -23,9 +23,9 @@ run_step() {
   local uses script=$RUNNER_TEMP/step.sh options=(-e)
   uses=$(field "$1" .uses)
   case $uses in
-    actions/checkout@v4) check_out "$1" ;;
-    actions/cache/save@v4) cp -a "$(field "$1" .with.path)" "${cache:?}/$(field "$1" .with.key)" ;;
-    actions/cache/restore@v4)
+    actions/checkout@v5) check_out "$1" ;;
+    actions/cache/save@v5) cp -a "$(field "$1" .with.path)" "${cache:?}/$(field "$1" .with.key)" ;;
+    actions/cache/restore@v5)
       if [ -d "$cache/$(field "$1" .with.key)" ]; then
         cp -a "$cache/$(field "$1" .with.key)" "$(field "$1" .with.path)"
         echo cache-hit=true >>"$GITHUB_OUTPUT"

@@ -11,7 +11,7 @@ runs:
         sum=$(find CMakeLists.txt include tools /etc/os-release ! -type d -exec sha256sum {} + | sort | sha256sum)
         echo "key=stepmeter-$(uname -m)-${sum%% *}" >> "$GITHUB_OUTPUT"
     - id: cache
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         key: ${{ steps.build.outputs.key }}
         path: ${{ runner.temp }}/stepmeter
@@ -20,14 +20,16 @@ runs:
       shell: bash
       run: |
         "$GITHUB_ACTION_PATH/../install-command" "$RUNNER_TEMP/stepmeter"
+        # The cache also gets the libraries that a bare runner lacks, so that it needs no package.
+        mkdir -p "$RUNNER_TEMP/stepmeter/lib/stepmeter"
+        /sbin/ldconfig -p | awk '$1 ~ /^lib(simdjson|dw|elf)\.so\./ { print $NF }' |
+          xargs -r cp -L -t "$RUNNER_TEMP/stepmeter/lib/stepmeter"
     # At once, as a job that fails its gate would save nothing at its end.
     - if: steps.cache.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         key: ${{ steps.build.outputs.key }}
         path: ${{ runner.temp }}/stepmeter
     - name: Put it on the PATH
       shell: bash
-      run: |
-        "$GITHUB_ACTION_PATH/../install" runtime
-        echo "$RUNNER_TEMP/stepmeter/bin" >> "$GITHUB_PATH"
+      run: echo "$RUNNER_TEMP/stepmeter/bin" >> "$GITHUB_PATH"

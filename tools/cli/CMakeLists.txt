@@ -55,5 +55,12 @@ stepmeter_cli_code(stepmeter_cli)
 target_link_libraries(stepmeter_cli PRIVATE cli_parts ${stepmeter_CLI11})
 set_target_properties(stepmeter_cli PROPERTIES OUTPUT_NAME stepmeter)
 if(STEPMETER_INSTALL)
+  # A library that it was built with is found again, and so is a copy beside the command. Only the
+  # old kind of path also serves the libraries that those load.
+  set_target_properties(stepmeter_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+    set_property(TARGET stepmeter_cli APPEND PROPERTY INSTALL_RPATH [[$ORIGIN/../lib/stepmeter]])
+    target_link_options(stepmeter_cli PRIVATE LINKER:--disable-new-dtags)
+  endif()
   install(TARGETS stepmeter_cli)
 endif()

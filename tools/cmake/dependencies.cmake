@@ -40,8 +40,11 @@ endmacro()
 function(stepmeter_require package)
   list(POP_FRONT stepmeter_pin_${package} version url sha256 headers)
   stepmeter_return_existing(${package} ${ARGN})
-  find_package(${package} ${version} CONFIG QUIET)
-  stepmeter_return_existing(${package} ${ARGN})
+  # The version is checked here, as some packages, such as simdjson, answer only to their own minor one.
+  find_package(${package} CONFIG QUIET)
+  if(${package}_VERSION VERSION_GREATER_EQUAL version)
+    stepmeter_return_existing(${package} ${ARGN})
+  endif()
   if(NOT STEPMETER_FETCH)
     message(FATAL_ERROR "stepmeter needs ${package} ${version} or later. Install it, add its prefix "
       "to CMAKE_PREFIX_PATH, or allow a download with -DSTEPMETER_FETCH=ON.")
