@@ -86,11 +86,11 @@ void check_alike(const JobList& base, const JobList& next, const Gate& gate, Str
 }
 
 template <class Get>
-const Job& median_by(JobList side, Get get) {
+const Job* median_by(JobList side, Get get) {
   const auto middle = side.begin() + static_cast<std::ptrdiff_t>(side.size() / 2);
   std::nth_element(side.begin(), middle, side.end(),
                    [&](const Job* left, const Job* right) { return get(*left) < get(*right); });
-  return **middle;
+  return *middle;
 }
 
 double steps_after_warmup(const Job& job) {
@@ -174,7 +174,7 @@ std::optional<double> mean_batch_size(const JobList& side) {
 }  // namespace
 
 UsualRun::UsualRun(const JobList& runs)
-    : job_(median_by(runs, steps_after_warmup)),
+    : job_(*median_by(runs, steps_after_warmup)),
       aborted_share_(
           median_by(runs, [](const Job& job) { return job.aborted_share; }).aborted_share) {}
 

@@ -67,9 +67,9 @@ Document document_of(const Jobs& jobs, const SummaryOptions& options) {
   const ByName<JobList> names = by_name(jobs);
   std::vector<Entry> entries;
   for (const auto& [name, named] : names) {
-    for (const Group& group :
-         names.size() > 1 ? like_groups(name, named) : std::vector<Group>{{name, named}})
-      entries.push_back(entry_of(group, options));
+    std::vector<Group> groups{{name, named}};
+    if (names.size() > 1) groups = like_groups(name, named);
+    for (const Group& group : groups) entries.push_back(entry_of(group, options));
   }
   return with_overview(std::move(entries), false);
 }
