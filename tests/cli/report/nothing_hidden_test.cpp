@@ -37,6 +37,27 @@ MadeUpRun with_findings(MadeUpRun run) {
   return run;
 }
 
+/// Runs minutes, hours or days apart. Some are killed, leak, read slowly or are resumed.
+Strings mixed_logs(std::mt19937& random) {
+  const auto below = [&](unsigned limit) { return static_cast<int>(random() % limit); };
+  const auto log_of = [&](MadeUpRun run, bool is_killed) {
+    const Duration read = below(3) == 0 ? (5 + below(20)) * 1ms : 0ms;
+    run.before_step = [read](Rig& rig, int) { rig.wait(read); };
+    run = with_findings(run);
+    return is_killed ? with_memory(run.killed_log(), 100, below(2) * (1 + below(9)))
+                     : with_memory(run.log(), 100 + below(50), 0);
+  };
+  Strings logs;
+  int start = 0;
+  for (int piece = below(8); piece >= 0; --piece) {
+    start += std::array{500, 4 * 3600, 86'400}[random() % 3];
+    const bool is_resumed = below(4) == 0;
+    logs.push_back(log_of(attempt_at(1, 60, start), is_resumed || below(5) == 0));
+    if (is_resumed) logs.push_back(log_of(attempt_at(51, 100, start += 200), below(4) == 0));
+  }
+  return logs;
+}
+
 std::string headline_of(const std::string& page) {
   const std::size_t begin = page.find("<p class=\"rate\">") + 16;
   return replaced(page.substr(begin, page.find("</small>", begin) - begin), "<small>", "");
@@ -46,24 +67,9 @@ std::string headline_of(const std::string& page) {
 
 TEST_CASE("on mixed folders, every finding, verdict and goodput of a command is on the page") {
   std::mt19937 random(33);
-  const auto below = [&](unsigned limit) { return static_cast<int>(random() % limit); };
   for (int trial = 0; trial < 30; ++trial) {
     CAPTURE(trial);
-    const auto log_of = [&](MadeUpRun run, bool is_killed) {
-      const Duration read = below(3) == 0 ? (5 + below(20)) * 1ms : 0ms;
-      run.before_step = [read](Rig& rig, int) { rig.wait(read); };
-      run = with_findings(run);
-      return is_killed ? with_memory(run.killed_log(), 100, below(2) * (1 + below(9)))
-                       : with_memory(run.log(), 100 + below(50), 0);
-    };
-    Strings logs;
-    int start = 0;
-    for (int piece = below(8); piece >= 0; --piece) {
-      start += std::array{500, 4 * 3600, 86'400}[random() % 3];
-      const bool is_resumed = below(4) == 0;
-      logs.push_back(log_of(attempt_at(1, 60, start), is_resumed || below(5) == 0));
-      if (is_resumed) logs.push_back(log_of(attempt_at(51, 100, start += 200), below(4) == 0));
-    }
+    const Strings logs = mixed_logs(random);
     const Folder folder;
     const std::string path = write_logs(folder, "logs", logs);
     const std::string metric = std::array{"ips", "memory", "p50"}[random() % 3];
@@ -139,7 +145,7 @@ TEST_CASE("a rise in memory is called one, and its axis has round labels") {
   Strings logs;
   for (int night = 0; night < 12; ++night)
     logs.push_back(
-        with_memory(attempt_at(1, 30, night * 86'400).log(), night < 6 ? 1430 : 1900, 0));
+        with_memory(attempt_at(1, 30, night * seconds_per_day).log(), night < 6 ? 1430 : 1900, 0));
   const Folder folder;
   const std::string page = page_of({write_logs(folder, "logs", logs), "--metric", "memory"});
   CHECK(headline_of(page) == "1.855 GiB");
