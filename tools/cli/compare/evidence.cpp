@@ -176,7 +176,7 @@ std::optional<double> mean_batch_size(const JobList& side) {
 UsualRun::UsualRun(const JobList& runs)
     : job_(*median_by(runs, steps_after_warmup)),
       aborted_share_(
-          median_by(runs, [](const Job& job) { return job.aborted_share; }).aborted_share) {}
+          median_by(runs, [](const Job& job) { return job.aborted_share; })->aborted_share) {}
 
 std::string UsualRun::doubt_about(const Job& job) const {
   std::string doubt = aborts_too_many(job, aborted_share_);
