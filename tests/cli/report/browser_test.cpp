@@ -108,7 +108,7 @@ TEST_CASE("a plot's values can be read by key, by pointer, and with scripts bloc
   const Folder folder;
   const std::string page = page_of({Nights{"train", 10, slower_from(6)}.write(folder)});
   const std::string read = in_chromium(page, true, R"(
-    const plot = [...page.querySelectorAll('.plot')].pop(), box = plot.getBoundingClientRect();
+    const plot = page.querySelector('.plot'), box = plot.getBoundingClientRect();
     return [new KeyboardEvent('keydown', {key: 'End'}), new KeyboardEvent('keydown', {key: 'ArrowLeft'}),
             new PointerEvent('pointerdown', {pointerType: 'touch', clientX: box.left})].map(event => {
       plot.dispatchEvent(event);
@@ -117,8 +117,7 @@ TEST_CASE("a plot's values can be read by key, by pointer, and with scripts bloc
   CHECK(read == "c10: 2560 samples/s|c9: 2560 samples/s|c1: 3200 samples/s");
   CHECK(in_chromium(page, false, R"(
     return [page.querySelectorAll('output').length,
-            [...page.querySelectorAll('.values')].pop().querySelectorAll('li').length];)") ==
-        "0,10");
+            page.querySelector('.values').querySelectorAll('li').length];)") == "0,10");
 }
 
 TEST_CASE("the page of a real MPI job shows each rank, and fits a phone") {

@@ -171,7 +171,7 @@ std::string PartWriter::runs_html(const JobList& runs, const JobList& baseline, 
                                   const Gate& gate, const std::string& result_picture) {
   const std::string findings = findings_html(runs);
   return (findings.empty() ? "<p class=\"card\">No findings.</p>\n" : findings) +
-         pictures_html(runs, baseline, gate, palette_) + result_picture + all_findings_html(all) +
+         pictures_html(runs, baseline, gate, palette_, result_picture) + all_findings_html(all) +
          details_html(runs);
 }
 
@@ -202,10 +202,14 @@ PagePart PartWriter::series(const SeriesResults& results, const Gate& gate) {
   if (!says_little) part.html += answers;
 
   if (newest.training != nullptr) part.html += subheading("The last attempt alone");
-  part.html += pictures_html(newest.runs, {}, gate, palette_) + trainings_html(results.trainings);
+  part.html +=
+      pictures_html(newest.runs, {}, gate, palette_,
+                    history.has_enough_points ? history_picture(history, gate.metric) : "");
+  part.html += trainings_html(results.trainings);
   if (says_little) part.html += answers;
   if (history.points.size() > 1) {
-    part.html += subheading("History") + history_picture(history, gate.metric) +
+    part.html += subheading("History") +
+                 (history.has_enough_points ? "" : history_picture(history, gate.metric)) +
                  card(changes_section(history, gate));
   }
   part.html += earlier_findings + details_html(results.series.jobs);

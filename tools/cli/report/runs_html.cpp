@@ -90,7 +90,7 @@ std::string all_findings_html(const JobList& runs) {
 }
 
 std::string pictures_html(const JobList& runs, const JobList& baseline, const Gate& gate,
-                          Palette& palette) {
+                          Palette& palette, const std::string& result_picture) {
   Layers layers;
   if (!baseline.empty()) layers.push_back({"baseline", colour::baseline, baseline});
   layers.push_back({baseline.empty() ? "" : "new", colour::runs, runs});
@@ -102,7 +102,8 @@ std::string pictures_html(const JobList& runs, const JobList& baseline, const Ga
                                  [](const Job* run) { return run->summary.memory_growth; });
   const bool memory_matters = grows || gate.metric.is_memory() || gate.max_memory_rise;
   const std::string memory = memory_picture(layers);
-  std::string pictures = step_picture(for_means, palette) + (memory_matters ? memory : "");
+  std::string pictures =
+      step_picture(for_means, palette) + result_picture + (memory_matters ? memory : "");
   pictures += rate_picture(layers) + distribution_picture(for_means) + wall_picture(for_means);
   pictures += loss_picture(layers, gate.loss) + (memory_matters ? "" : memory);
   pictures += ranks_picture(for_means.back().runs);

@@ -18,9 +18,9 @@ std::string findings_html(const JobList& runs, const ResumedRuns& resumed = {});
 /// Folded, with the words of each run. Empty if no run has one but the newest.
 std::string all_findings_html(const JobList& runs);
 
-/// `runs` are alike, and not empty.
+/// `runs` are alike, and not empty. `result_picture` comes second, after the parts of a step.
 std::string pictures_html(const JobList& runs, const JobList& baseline, const Gate& gate,
-                          Palette& palette);
+                          Palette& palette, const std::string& result_picture);
 
 /// Folded: all figures of the newest run, its context, and a list of the runs.
 std::string details_html(const JobList& runs);
