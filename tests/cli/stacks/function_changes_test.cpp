@@ -122,6 +122,14 @@ TEST_CASE("a function that is renamed, inlined or moved is no change") {
   CHECK(rows_of(base, {{"old", 40}, {"step", 20}, {"step;kept", 10}, {"bias", 20}}) == "+bias ");
 }
 
+TEST_CASE("a function with an OpenMP region is no change where it is inlined") {
+  CHECK(rows_of(
+            {{"step;rt:GOMP_parallel;region:sum", 30}, {"step;rt:GOMP_parallel", 30}, {"bias", 10}},
+            {{"step;sum;rt:GOMP_parallel;region:sum", 30},
+             {"step;sum;rt:GOMP_parallel", 30},
+             {"bias", 20}}) == "+bias ");
+}
+
 TEST_CASE("a new function is the name, unless it has taken the place of something else") {
   const Costs base{{"step;old", 20}, {"step;lib:backward", 30}, {"bias", 30}};
   CHECK(rows_of(base, {{"step;old", 20},

@@ -18,8 +18,9 @@ inline const stepmeter::cli::Stack& stack_of(const std::string& path) {
     const CodeOwner owner = starts_with(word, "lib:")  ? CodeOwner::library
                             : starts_with(word, "rt:") ? CodeOwner::runtime
                                                        : CodeOwner::user;
-    Function& function = functions[std::string(word)] = {
-        std::string(word.substr(word.find(':') + 1)), owner, "file.so"};
+    Function& function =
+        functions[std::string(word)] = {std::string(word.substr(word.find(':') + 1)), owner,
+                                        starts_with(word, "rt:GOMP") ? "libgomp.so.1" : "file.so"};
     stack.insert(stack.begin(), {&function});
   }
   return stack;

@@ -2,15 +2,30 @@
 
 #include <algorithm>
 
+#include "stepmeter/diagnosis/runtimes.hpp"
+
 namespace stepmeter::cli {
 namespace {
 
+/// A function's name, and whether it is an OpenMP region. A region has the name of the function
+/// that starts it, and stays in a build that inlines that function.
+using FunctionKey = std::pair<std::string, bool>;
+
+FunctionKey key_of(const Frame& frame, const Stack& stack) {
+  const auto is_called_by_openmp = [&](const Frame& callee, const Frame& caller) {
+    return callee.function == frame.function &&
+           !detail::openmp_name(caller.function->file_name).empty();
+  };
+  return {frame.function->name,
+          std::adjacent_find(stack.begin(), stack.end(), is_called_by_openmp) != stack.end()};
+}
+
 void add_sample(std::map<CommonFunction, FunctionParts>& functions, const Charge& charge,
-                const std::set<std::string>& in_other_build, std::size_t side, std::size_t run,
+                const std::set<FunctionKey>& in_other_build, std::size_t side, std::size_t run,
                 const SamplePlace& place, const SampledTime& time) {
   const std::vector<Frame>& frames = charge.frames;
   const auto common = std::find_if(frames.begin(), frames.end(), [&](const Frame& frame) {
-    return in_other_build.count(frame.function->name) != 0;
+    return in_other_build.count(key_of(frame, *place.stack)) != 0;
   });
   const bool is_innermost = common == frames.begin();
   const std::string name = is_innermost             ? charge.name
@@ -47,11 +62,11 @@ std::map<CommonFunction, FunctionParts> by_common_function(
   }
   const Charging charging({all.data(), &all[1]});
   std::map<const Stack*, Charge> charges;
-  Both<std::set<std::string>> seen;
+  Both<std::set<FunctionKey>> seen;
   for (const std::size_t side : {0U, 1U}) {
     for (const auto& [place, time] : all[side].times) {
       const Charge& charge = charges[place.stack] = charging.of(*place.stack);
-      for (const Frame& frame : charge.frames) seen[side].insert(frame.function->name);
+      for (const Frame& frame : charge.frames) seen[side].insert(key_of(frame, *place.stack));
     }
   }
   std::map<CommonFunction, FunctionParts> functions;
