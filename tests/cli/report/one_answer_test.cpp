@@ -172,6 +172,7 @@ TEST_CASE("an ab that Ctrl-C has stopped is drawn with its verdict and notes") {
                 trainer_with_work(1000) + Strings{"--vs"} + trainer_with_work(1000));
   REQUIRE(comes_true([&] { return std::filesystem::exists(folder / "out/base/whole-2"); }));
   CHECK(ab.end(SIGINT) == 130);
+  folder.write("out/base/whole-999/rank-0.jsonl", "");  // As if it had come at that moment.
   const std::string page = page_of({folder / "out"});
   CHECK(verdicts_on(page) == Strings{word_after(ab.output(), "verdict:")});
   CHECK(occurrences(page, "For more runs") == occurrences(ab.output(), "For more runs"));

@@ -33,8 +33,8 @@ class Page {
       if (!gate_.names.empty() && !lists(gate_.names, job.run.name) && !failed_trial) continue;
       if (job.pair) {
         paired[job.pair->ab].push_back(&job);
-      } else if (has_pairs && job.run.tags.count(pair_tag) != 0) {
-        continue;  // `ab` ran it, but did not judge it.
+      } else if (has_pairs && (job.run.tags.count(pair_tag) != 0 || job.nameless)) {
+        continue;  // `ab` ran it, but did not judge it, or stopped it before its first record.
       } else if (job.run.tags.count(sweep_tag) != 0) {
         swept.push_back(&job);
       } else {
