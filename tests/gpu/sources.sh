@@ -3,7 +3,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 # shellcheck disable=SC2034  # For the scripts that read this one.
-flags=(-std=c++17 "-I$root/include" "-I$root/tools/cli" "-I$root/tests" -I.)
+flags=(-std=c++17 "-I$root/include" "-I$root/tools/cli" "-I$root/tools/preload" "-I$root/tests" -I.)
 
 # Moves into a temporary folder, and writes the sources there.
 write_sources() {
