@@ -178,6 +178,16 @@ TEST_CASE("an ab that Ctrl-C has stopped is drawn with its verdict and notes") {
   CHECK(occurrences(page, "For more runs") == occurrences(ab.output(), "For more runs"));
 }
 
+TEST_CASE("beside the folder of an ab, a run whose start was rotated away is still shown") {
+  const Folder folder;
+  CHECK(run_ab(folder / "out", {}, trainer_with_work(1000)).code == 0);
+  MadeUpRun run;
+  run.step_time = 40ms;
+  const std::string log = run.log();
+  const std::string headless = folder.write("headless", log.substr(log.find('\n') + 1));
+  CHECK_HAS(page_of({folder / "out", headless}), "800.0 <small>");
+}
+
 TEST_CASE("of two results in one folder, the newer comes first, with its date and its commands") {
   const Folder folder;
   CHECK(run_ab(folder / "out", {}, trainer_with_work(2000)).code == 1);

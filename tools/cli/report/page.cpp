@@ -31,9 +31,10 @@ class Page {
     for (const Job& job : jobs) {
       const bool failed_trial = job.trial && !job.trial->failure.empty();  // It may have no name.
       if (!gate_.names.empty() && !lists(gate_.names, job.run.name) && !failed_trial) continue;
+      const bool left_no_record = job.nameless && !job.measured();
       if (job.pair) {
         paired[job.pair->ab].push_back(&job);
-      } else if (has_pairs && (job.run.tags.count(pair_tag) != 0 || job.nameless)) {
+      } else if (has_pairs && (job.run.tags.count(pair_tag) != 0 || left_no_record)) {
         continue;  // `ab` ran it, but did not judge it, or stopped it before its first record.
       } else if (job.run.tags.count(sweep_tag) != 0) {
         swept.push_back(&job);
