@@ -112,13 +112,14 @@ class Page {
       const std::vector<Training> trainings = book_trainings(name, runs).booked;
       for (Group& series : series_of(name, runs, by_)) {
         keep_newest(series.jobs, gate_);
-        SeriesResults results{series, history_of(series, days, gate_, {by_}), {}};
+        SeriesResults results{series, {}, {}};
         const std::set<const Job*> members(series.jobs.begin(), series.jobs.end());
         for (const Training& training : trainings) {
           if (members.count(training.attempts.back().job) != 0)
             results.trainings.push_back(training);
         }
         if (only_long && results.trainings.empty() && nights_of(series.jobs).size() < 2) continue;
+        results.history = history_of(series, days, gate_, {by_});
         parts_.push_back(writer_.series(results, gate_));
         if (!only_long) add_unnamed(series.jobs, results.history);
       }
@@ -165,8 +166,12 @@ class Page {
 std::string report_page(const Jobs& jobs, const std::optional<Jobs>& baseline, const Gate& gate,
                         const std::string& by) {
   Page page(gate, by);
-  if (baseline) page.add_comparisons(compare(*baseline, jobs, gate), gate);
-  baseline ? page.add_long_series(jobs) : page.add_jobs(jobs);
+  if (baseline) {
+    page.add_comparisons(compare(*baseline, jobs, gate), gate);
+    page.add_long_series(jobs);
+  } else {
+    page.add_jobs(jobs);
+  }
   return fmt::format(R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
