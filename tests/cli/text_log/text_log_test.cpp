@@ -1,4 +1,5 @@
 // Other programs' text logs: each line is read rightly, or refused with the cause.
+#include "cli/text_log/read_text.hpp"
 #include "support/made_up_jobs.hpp"
 
 using namespace test;
@@ -11,18 +12,6 @@ std::string six_lines(const std::string& line) {
   for (int number = 1; number <= 6; ++number)
     text += replaced(line, "#", std::to_string(number)) + '\n';
   return text;
-}
-
-Outcome read_text(const std::string& text, Strings flags = {}) {
-  const Folder folder;
-  flags.insert(flags.begin(), {"summary", "--json", folder.write("log", text)});
-  return command(flags);
-}
-
-Json text_run(const std::string& text, const Strings& flags = {}) {
-  const Outcome outcome = read_text(text, flags);
-  REQUIRE_MESSAGE(outcome.code != 2, outcome.err);
-  return Json::parse(outcome.out).at("runs").at(0);
 }
 
 /// At 3200 samples a second.
